@@ -6,4 +6,5 @@
 mod matrix;
 mod support;
 
+mod monitoring;
 mod servers;
