@@ -23,6 +23,8 @@ pub struct AppBuilder {
     instances: usize,
     redis_nodes: usize,
     env: BTreeMap<String, String>,
+    instance_env: BTreeMap<usize, BTreeMap<String, String>>,
+    wrapper: Vec<String>,
 }
 
 impl TestApp {
@@ -39,6 +41,8 @@ impl TestApp {
             instances: 1,
             redis_nodes: 0,
             env: BTreeMap::new(),
+            instance_env: BTreeMap::new(),
+            wrapper: Vec::new(),
         };
         builder
             .env("COUPONCE_ADMIN_KEY", ADMIN_KEY)
@@ -108,7 +112,7 @@ impl TestApp {
 
     /// The binary with this deployment's database, for a subcommand. See `Process::run`.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Instance::command();
+        let mut command = Instance::command_under(&self.instances[0].wrapper);
         command.args(arguments);
         command.env("COUPONCE_DATABASE_URL", self.database.url());
         command
@@ -138,6 +142,19 @@ impl AppBuilder {
         self
     }
 
+    /// Sets a variable for one instance only.
+    pub fn instance_env(mut self, instance: usize, name: &str, value: String) -> Self {
+        let env = self.instance_env.entry(instance).or_default();
+        env.insert(name.to_owned(), value);
+        self
+    }
+
+    /// Runs the binary as the last argument of a command that replaces itself with it.
+    pub fn under(mut self, wrapper: Vec<String>) -> Self {
+        self.wrapper = wrapper;
+        self
+    }
+
     pub fn without_env(mut self, name: &str) -> Self {
         self.env.remove(name);
         self
@@ -145,24 +162,33 @@ impl AppBuilder {
 
     /// Starts all instances at the same moment, and waits until each is ready.
     pub async fn start(self) -> TestApp {
+        let app = self.spawn().await;
+        for instance in &app.instances {
+            instance.ready().await;
+        }
+        app
+    }
+
+    /// Starts the instances without waiting for them.
+    pub async fn spawn(mut self) -> TestApp {
         let database = match self.database {
             Some(database) => database,
             None => Database::shared(self.backend).await,
         };
         let redis = Redis::nodes(self.redis_nodes);
-        let mut env = BTreeMap::from([("COUPONCE_DATABASE_URL".to_owned(), database.url())]);
+        let mut shared = BTreeMap::from([("COUPONCE_DATABASE_URL".to_owned(), database.url())]);
         if !redis.is_empty() {
             let urls: Vec<_> = redis.iter().map(Redis::url).collect();
-            env.insert("COUPONCE_REDIS_URLS".to_owned(), urls.join(","));
+            shared.insert("COUPONCE_REDIS_URLS".to_owned(), urls.join(","));
         }
-        env.extend(self.env);
-        let spawned = (0..self.instances).map(|_| Instance::spawn(env.clone()));
-        let instances: Vec<_> = spawned.collect();
-        for instance in &instances {
-            instance.ready().await;
-        }
+        shared.extend(self.env);
+        let instances = (0..self.instances).map(|i| {
+            let mut env = shared.clone();
+            env.extend(self.instance_env.remove(&i).unwrap_or_default());
+            Instance::spawn(env, self.wrapper.clone())
+        });
         TestApp {
-            instances,
+            instances: instances.collect(),
             redis,
             database,
         }

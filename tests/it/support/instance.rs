@@ -13,6 +13,7 @@ pub struct Instance {
     /// Every process that this instance has been, the current one last.
     lives: Mutex<Vec<Process>>,
     env: Mutex<BTreeMap<String, String>>,
+    pub(super) wrapper: Vec<String>,
     api: Client,
     scraper: Client,
     port: Port,
@@ -21,8 +22,17 @@ pub struct Instance {
 
 impl Instance {
     /// The binary, deaf to any settings in the environment of whoever runs the tests.
+    /// `TEST_COUPONCE` names another build of it.
     pub fn command() -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_couponce"));
+        Self::command_under(&[])
+    }
+
+    pub(super) fn command_under(wrapper: &[String]) -> Command {
+        let binary = std::env::var("TEST_COUPONCE");
+        let binary = binary.unwrap_or_else(|_| env!("CARGO_BIN_EXE_couponce").to_owned());
+        let words = [wrapper, &[binary]].concat();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
             if text.starts_with("COUPONCE_") || text.starts_with("OTEL_") {
@@ -33,11 +43,12 @@ impl Instance {
     }
 
     /// Starts the process without waiting for it to be ready.
-    pub fn spawn(env: BTreeMap<String, String>) -> Self {
+    pub fn spawn(env: BTreeMap<String, String>, wrapper: Vec<String>) -> Self {
         let (port, metrics_port) = (Port::reserve(), Port::reserve());
         let instance = Self {
             lives: Mutex::default(),
             env: Mutex::new(env),
+            wrapper,
             api: Client::new(format!("http://{}", port.address())).with_key(ADMIN_KEY),
             scraper: Client::new(format!("http://{}", metrics_port.address())),
             port,
@@ -49,7 +60,7 @@ impl Instance {
 
     fn spawn_process(&self) {
         let process = Process::spawn(
-            Self::command()
+            Self::command_under(&self.wrapper)
                 .arg("serve")
                 .env("COUPONCE_LISTEN", self.address().to_string())
                 .env(

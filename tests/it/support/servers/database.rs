@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, DatabaseConnection, QueryResult, Statement, TryGetableMany,
+    ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, QueryResult,
+    Statement, TransactionTrait, TryGetableMany,
 };
 
 use super::{Scratch, Server, mysql, postgres};
@@ -78,11 +79,7 @@ impl Database {
         };
         let home = Home::Server { server, name };
         let database = Self { backend, home };
-        let admin = database.connect_as_admin().await;
-        for sql in statements {
-            admin.execute_unprepared(&sql).await.expect(&sql);
-        }
-        admin.close().await.unwrap();
+        administer(&database.connect_as_admin().await, &statements).await;
         database
     }
 
@@ -158,6 +155,14 @@ impl Database {
         parsed.collect::<Result<_, _>>().expect(sql)
     }
 
+    /// Holds the lock that writes to an activity need (on SQLite, all writes) until rolled back.
+    pub async fn lock_activity(&self, id: &str) -> DatabaseTransaction {
+        let transaction = self.connect().await.begin().await.unwrap();
+        let sql = format!("UPDATE activities SET version = version WHERE id = '{id}'");
+        transaction.execute_unprepared(&sql).await.expect(&sql);
+        transaction
+    }
+
     /// Counts the rows of `from`: a table, perhaps with a WHERE clause.
     pub async fn count(&self, from: &str) -> i64 {
         self.rows(&format!("SELECT COUNT(*) FROM {from}")).await[0]
@@ -169,4 +174,11 @@ pub async fn connect(url: String) -> DatabaseConnection {
     let mut options = ConnectOptions::new(&url);
     options.max_connections(1).sqlx_logging(false);
     sea_orm::Database::connect(options).await.expect(&url)
+}
+
+/// Runs statements one by one, as those that may not be in a transaction require.
+pub async fn administer(admin: &DatabaseConnection, statements: &[impl AsRef<str>]) {
+    for sql in statements.iter().map(AsRef::as_ref) {
+        admin.execute_unprepared(sql).await.expect(sql);
+    }
 }

@@ -12,7 +12,7 @@ mod redis;
 mod scratch;
 mod server;
 
-pub use database::{Backend, Database, PASSWORD, connect};
+pub use database::{Backend, Database, PASSWORD, administer, connect};
 pub use nix::sys::signal::Signal;
 pub use port::Port;
 pub use process::Process;
