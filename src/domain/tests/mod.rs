@@ -1,0 +1,1 @@
+//! Tests of the rules, on books that hold everything.
