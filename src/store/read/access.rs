@@ -1,0 +1,51 @@
+//! API keys, token secrets and webhooks.
+
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder};
+use uuid::Uuid;
+
+use super::Page;
+use crate::{
+    domain::{ApiKey, Timestamp, TokenSecret, Webhook},
+    store::{
+        Store, StoreError,
+        fetch::NO_KEY,
+        tables::{api_keys, webhooks},
+    },
+};
+
+/// What an instance needs to authenticate requests by itself.
+pub struct Access {
+    pub keys: Vec<ApiKey>,
+    /// Oldest first.
+    pub token_secrets: Vec<TokenSecret>,
+    /// The database's clock.
+    pub now: Timestamp,
+}
+
+impl Store {
+    pub async fn access(&self) -> Result<Access, StoreError> {
+        let loaded = (self.urgent)
+            .fetch(|fetch| {
+                fetch
+                    .rows("NOT deleted", NO_KEY, |l, row| l.books.api_keys.load(row))
+                    .rows("id > 0", NO_KEY, |l, row| l.books.token_secrets.load(row))
+                    .clock()
+            })
+            .await?;
+        Ok(Access {
+            keys: loaded.books.api_keys.rows().cloned().collect(),
+            token_secrets: loaded.books.token_secrets.rows().cloned().collect(),
+            now: loaded.now,
+        })
+    }
+
+    pub async fn api_keys(&self, page: &Page<Uuid>) -> Result<Vec<ApiKey>, StoreError> {
+        let live = api_keys::Entity::find().filter(api_keys::Column::Deleted.eq(false));
+        self.select(page.of(live, api_keys::Column::Id, Order::Asc, |id| (*id).into())).await
+    }
+
+    pub async fn webhooks(&self) -> Result<Vec<Webhook>, StoreError> {
+        let live = webhooks::Entity::find().filter(webhooks::Column::Deleted.eq(false));
+        self.select(live.order_by_asc(webhooks::Column::Id)).await
+    }
+}
