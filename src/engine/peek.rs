@@ -1,0 +1,45 @@
+//! The cheap path: claims go through the same `decide` on a snapshot, with no lock and no write.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Reply,
+    batch::{self, Batch, Timeline},
+    queue::{Job, Jobs, spawn_vital},
+};
+use crate::{
+    domain::{Problem, Reason},
+    store::{Loaded, Store},
+};
+
+pub(super) fn spawn(store: Arc<Store>, mut queue: Jobs) {
+    spawn_vital(async move {
+        while let Some(jobs) = queue.next_batch().await {
+            let mut replies = peek(&store, &jobs).await.into_iter();
+            for job in jobs {
+                // `busy` stands for "a snapshot cannot answer this".
+                job.answer(replies.next().unwrap_or_else(|| Err(Reason::Busy.into())));
+            }
+        }
+    });
+}
+
+/// The replies up to the first job that would write. What follows it would be decided on a change
+/// that never happens, and could be told "sold out" untruly.
+async fn peek(store: &Store, jobs: &[Job]) -> Vec<Result<Reply, Problem>> {
+    let (started, mut loaded) = (Instant::now(), Loaded::default());
+    if store.peek(batch::wants(jobs), &mut loaded).await.is_err() {
+        return Vec::new();
+    }
+    let mut batch = Batch::new(loaded, Duration::ZERO);
+    let replies = jobs.iter().map(|job| batch.decide(&job.request));
+    let replies: Vec<_> =
+        replies.take_while(|reply| !reply.as_ref().is_ok_and(Reply::changed)).collect();
+    let check_time = batch.loaded.check_time;
+    Timeline { system: store.system(), started, checked: Instant::now(), check_time, stored: None }
+        .report(jobs, &replies);
+    replies
+}

@@ -1,0 +1,111 @@
+//! A lane's bounded queue.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Reply, Request};
+use crate::{
+    domain::{Problem, Reason},
+    telemetry::metrics,
+};
+
+/// The most commands in one transaction, apart from a bulk chunk that tips it over.
+const MAX_BATCH: usize = 512;
+/// A request that has not been started by then is refused. It outlasts a stalled instance's locks.
+const START_WITHIN: Duration = Duration::from_secs(8);
+const ANSWER_WITHIN: Duration = Duration::from_millis(9500);
+
+pub(super) struct Job {
+    pub request: Arc<Request>,
+    pub queued_at: Instant,
+    reply: oneshot::Sender<Result<Reply, Problem>>,
+}
+
+impl Job {
+    pub fn answer(self, result: Result<Reply, Problem>) {
+        // Nobody may be waiting any more; a retry will find the outcome.
+        let _ = self.reply.send(result);
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.queued_at.elapsed() > START_WITHIN
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Queue(mpsc::Sender<Job>);
+
+pub(super) struct Jobs(mpsc::Receiver<Job>);
+
+/// A place in a queue.
+pub(super) struct Place<'a>(mpsc::Permit<'a, Job>);
+
+impl Queue {
+    pub fn new(limit: usize) -> (Self, Jobs) {
+        let (sender, receiver) = mpsc::channel(limit);
+        (Self(sender), Jobs(receiver))
+    }
+
+    /// Sheds the request at once if the queue is full.
+    pub fn reserve(&self) -> Result<Place<'_>, Problem> {
+        self.0.try_reserve().map(Place).map_err(|_| {
+            metrics().shed.increment(1);
+            Reason::Unavailable
+                .because("The service is overloaded; this request was not applied. Retry shortly.")
+        })
+    }
+
+    pub fn forward(&self, job: Job) {
+        match self.reserve() {
+            Ok(place) => place.0.send(job),
+            Err(problem) => job.answer(Err(problem)),
+        }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.max_capacity() - self.0.capacity()
+    }
+}
+
+impl Place<'_> {
+    pub async fn send(self, request: Arc<Request>) -> Result<Reply, Problem> {
+        let (reply, answer) = oneshot::channel();
+        self.0.send(Job { request, queued_at: Instant::now(), reply });
+        match tokio::time::timeout(ANSWER_WITHIN, answer).await {
+            Ok(Ok(result)) => result,
+            _ => Err(Reason::OutcomeUnknown.into()),
+        }
+    }
+}
+
+impl Jobs {
+    /// Waits for one job, and takes whatever else is already there. There is no timer: a lone
+    /// request goes at once, and batches grow with load.
+    pub async fn next_batch(&mut self) -> Option<Vec<Job>> {
+        let first = self.0.recv().await?;
+        let mut weight = first.request.command.weight();
+        let mut batch = Vec::with_capacity(1 + self.0.len().min(MAX_BATCH));
+        batch.push(first);
+        while weight < MAX_BATCH
+            && let Ok(job) = self.0.try_recv()
+        {
+            weight += job.request.command.weight();
+            batch.push(job);
+        }
+        Some(batch)
+    }
+}
+
+/// Runs a lane. Requests would wait for ever on one that had panicked, so that ends the process.
+pub(super) fn spawn_vital(lane: impl Future<Output = ()> + Send + 'static) {
+    let lane = tokio::spawn(lane);
+    tokio::spawn(async move {
+        if lane.await.is_err_and(|error| error.is_panic()) {
+            std::process::exit(70);
+        }
+    });
+}

@@ -1,0 +1,3 @@
+//! Background work. Each worker is safe to run on every instance at once.
+
+pub mod retention;
