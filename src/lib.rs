@@ -1,0 +1,15 @@
+//! Couponce hands out coupons, rewards and rebates exactly once. Start at `docs/architecture.md`.
+//!
+//! Imports run one way: `cli`, `http`, `workers` → `engine` → `store`, `guard`, `wire` → `domain`.
+
+#[macro_use]
+pub mod domain;
+
+pub mod cli;
+pub mod engine;
+pub mod guard;
+pub mod http;
+pub mod store;
+pub mod telemetry;
+pub mod wire;
+pub mod workers;
