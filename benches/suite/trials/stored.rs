@@ -41,14 +41,12 @@ pub async fn after(rig: &Rig, count: usize) -> Parts {
     seed::claims(rig, &app, count).await;
     let some = "SELECT id::text, user_id FROM claims ORDER BY random() LIMIT 50000";
     let known: Vec<(String, String)> = app.database.rows(some).await;
+    let length = rig.options.length / 3;
     let reader = Load {
         connections: 1,
-        length: rig.options.length / 5,
+        warm_up: length / 5,
+        length,
         ..load_on(rig, &app)
-    };
-    let reader = Load {
-        warm_up: reader.length / 5,
-        ..reader
     };
     let mut parts = Vec::new();
     for (name, path) in pages() {
