@@ -83,25 +83,26 @@ fn stock_and_budgets(running: &[Standing]) {
     let bounded =
         coupons.filter_map(|(coupon, counter)| Some((counter, counter.remaining(coupon)?)));
     for (counter, remaining) in bounded.take(Scraper::MAX_SERIES) {
-        let labels = [
-            ("activity", counter.activity_id.to_string()),
-            ("coupon", counter.coupon_id.to_string()),
-        ];
+        let labels =
+            [("activity", label(&counter.activity_id)), ("coupon", label(&counter.coupon_id))];
         gauge!("couponce_coupon_stock", &labels).set((counter.claimed + remaining) as f64);
         gauge!("couponce_coupon_stock_remaining", &labels).set(remaining as f64);
     }
     for standing in running {
         let terms = &standing.activity.terms;
         let Some(budget) = terms.budget else { continue };
-        let labels = [
-            ("activity", standing.activity.id.to_string()),
-            ("currency", terms.currency.to_string()),
-        ];
+        let labels =
+            [("activity", label(&standing.activity.id)), ("currency", terms.currency.to_string())];
         let major = |amount: Amount| terms.currency.figure(amount).approximately();
         gauge!("couponce_activity_budget", &labels).set(major(budget));
         gauge!("couponce_activity_budget_remaining", &labels)
             .set(major(budget - standing.budget_used));
     }
+}
+
+/// The exporter takes a backslash for an escape already made, which would merge two ids' series.
+fn label(id: &impl ToString) -> String {
+    id.to_string().replace('\\', r"\\")
 }
 
 /// The standard process metrics. Their CPU time is a fractional counter, which `metrics` lacks.

@@ -4,7 +4,7 @@
 use std::{
     collections::HashMap,
     env,
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::{Instant, SystemTime},
 };
 
@@ -23,7 +23,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
 use uuid::Uuid;
 
-use super::Verdict;
+use super::{Verdict, collector::Collector};
 
 struct Export {
     sampler: Box<dyn ShouldSample>,
@@ -56,8 +56,10 @@ where
     if !named && setting("OTEL_SERVICE_NAME").is_none() {
         resource = resource.with_service_name("couponce");
     }
+    let protocol = setting("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
+        .or_else(|| setting("OTEL_EXPORTER_OTLP_PROTOCOL"));
     let provider = SdkTracerProvider::builder()
-        .with_batch_exporter(opentelemetry_otlp::SpanExporter::builder().build()?)
+        .with_batch_exporter(Collector::new(protocol.as_deref())?)
         // The configured sampler has spoken by the time a span is made.
         .with_sampler(Sampler::AlwaysOn)
         .with_resource(resource.build())
@@ -78,7 +80,13 @@ where
 #[derive(Clone)]
 pub struct Trace {
     id: TraceId,
-    span: Option<tracing::Span>,
+    sampled: Option<Arc<Sampled>>,
+}
+
+struct Sampled {
+    span: tracing::Span,
+    /// One moment on both clocks. Every stage is dated from it, so that none overlaps the next.
+    began: (SystemTime, Instant),
 }
 
 impl Trace {
@@ -100,7 +108,7 @@ impl Trace {
             choice.decision == SamplingDecision::RecordAndSample
         });
         if !sampled {
-            return Self { id, span: None };
+            return Self { id, sampled: None };
         }
 
         let span =
@@ -109,7 +117,8 @@ impl Trace {
             let _ = span.set_parent(parent);
         }
         let id = span.context().span().span_context().trace_id();
-        Self { id, span: Some(span) }
+        let began = (SystemTime::now(), Instant::now());
+        Self { id, sampled: Some(Arc::new(Sampled { span, began })) }
     }
 
     /// For work that Couponce starts by itself.
@@ -122,39 +131,39 @@ impl Trace {
     }
 
     pub fn is_sampled(&self) -> bool {
-        self.span.is_some()
+        self.sampled.is_some()
     }
 
     pub fn set(&self, key: &'static str, value: impl Into<opentelemetry::Value>) {
-        if let Some(span) = &self.span {
-            span.set_attribute(key, value);
+        if let Some(sampled) = &self.sampled {
+            sampled.span.set_attribute(key, value);
         }
     }
 
     pub fn conclude(&self, verdict: Verdict) {
-        let Some(span) = &self.span else { return };
+        let Some(sampled) = &self.sampled else { return };
         self.set("couponce.outcome", verdict.outcome);
         if let Some(layer) = verdict.layer {
             self.set("couponce.duplicate_layer", layer.as_str());
         }
         if verdict.reason.is_some_and(|reason| reason.status() >= 500) {
             self.set("error.type", verdict.outcome);
-            span.set_status(Status::error(verdict.outcome));
+            sampled.span.set_status(Status::error(verdict.outcome));
         }
     }
 
     /// Adds a stage that is over. One with attributes was a call to the database.
     pub fn stage(&self, name: &'static str, start: Instant, end: Instant, attributes: &[KeyValue]) {
-        let (Some(span), Some(export)) = (&self.span, EXPORT.get()) else {
+        let (Some(sampled), Some(export)) = (&self.sampled, EXPORT.get()) else {
             return;
         };
-        let (now, wall) = (Instant::now(), SystemTime::now());
+        let (wall, instant) = sampled.began;
         let kind = if attributes.is_empty() { SpanKind::Internal } else { SpanKind::Client };
         (export.tracer.span_builder(name))
             .with_kind(kind)
-            .with_start_time(wall - (now - start))
+            .with_start_time(wall + (start - instant))
             .with_attributes(attributes.to_vec())
-            .start_with_context(&export.tracer, &span.context())
-            .end_with_timestamp(wall - (now - end));
+            .start_with_context(&export.tracer, &sampled.span.context())
+            .end_with_timestamp(wall + (end - instant));
     }
 }
