@@ -34,3 +34,22 @@ pub fn check_signature(
     mac.verify_slice(&signature).map_err(|_| Reason::SignatureInvalid)?;
     Ok(signature)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_documented_vector_holds_for_five_minutes_either_way() {
+        let signature = "b028b815799020859e2d168d408754e7d93b1853c976680fb35c708bcad818e4";
+        assert!(include_str!("../../docs/defences.md").contains(signature));
+        let body = r#"{"user_id":"42","activity_id":"spring","coupon_id":"5-off"}"#;
+        let parts = ["POST", "/v1/claims", "", "click-1", body].map(str::as_bytes);
+        let passes = |skew: i64| {
+            let now = Timestamp::from_micros((1_803_891_600 + skew) * 1_000_000);
+            check_signature(&"cps_example".to_owned().into(), "1803891600", signature, &parts, now)
+                .is_ok()
+        };
+        assert_eq!([-301, -300, 0, 300, 301].map(passes), [false, true, true, true, false]);
+    }
+}
