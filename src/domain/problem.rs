@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use super::{OrderId, Timestamp};
 
 macro_rules! reasons {
-    ($($variant:ident = $code:literal, $status:literal, $advice:literal;)+) => {
+    ($($variant:ident = $code:tt, $status:literal, $advice:literal;)+) => {
         words! {
             /// The stable `code` of a problem.
             Reason { $($variant = $code,)+ }

@@ -1,8 +1,10 @@
 //! Macros for values that are spelled the same in the API, the tables, the metrics and the logs.
 
 /// An enum with one word for each variant.
+///
+/// A word must arrive as a `tt`: utoipa overlooks a rename that was matched as a `literal`.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt,)+ }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
