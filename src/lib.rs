@@ -1,11 +1,13 @@
 //! Couponce hands out coupons, rewards and rebates exactly once. Start at `docs/architecture.md`.
 //!
-//! Imports run one way: `cli`, `http`, `workers` → `engine` → `store`, `guard`, `wire` → `domain`.
+//! Imports run one way: `cli`, `http`, `console`, `workers` → `engine` → `store`, `guard`,
+//! `wire` → `domain`.
 
 #[macro_use]
 pub mod domain;
 
 pub mod cli;
+pub mod console;
 pub mod engine;
 pub mod guard;
 pub mod http;

@@ -9,12 +9,13 @@ use tracing_subscriber::EnvFilter;
 
 use super::Settings;
 use crate::{
+    console,
     domain::Secret,
     engine::{Engine, Options},
     guard::{API_KEY_PREFIX, RateLimits, RedisNodes, Turns, new_secret},
     http::{self, App},
     store::Store,
-    telemetry::{Scraper, Telemetry},
+    telemetry::{Outcomes, Scraper, Telemetry},
     workers,
 };
 
@@ -44,8 +45,9 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
         trusted_proxies: settings.trusted_proxies.0.iter().map(|network| network.0).collect(),
         stopping: stopping.clone(),
         bulk_turns: Turns::default(),
+        outcomes: Outcomes::default(),
     });
-    let router = http::router(app);
+    let router = http::router(app).merge(console::router());
 
     tracing::info!(
         address = %api.local_addr()?,

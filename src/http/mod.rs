@@ -21,6 +21,7 @@ use crate::{
     domain::{Problem, Reason},
     engine::Engine,
     guard::{RateLimits, Turns},
+    telemetry::Outcomes,
 };
 
 /// What every handler shares.
@@ -32,6 +33,7 @@ pub struct App {
     pub stopping: CancellationToken,
     /// Makes a duplicate of a bulk call wait for the first.
     pub bulk_turns: Turns<Uuid>,
+    pub outcomes: Outcomes,
 }
 
 pub fn router(app: Arc<App>) -> Router {

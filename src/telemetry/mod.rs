@@ -3,6 +3,7 @@
 mod collector;
 mod logs;
 mod metrics;
+mod outcomes;
 mod scrape;
 mod traces;
 mod verdict;
@@ -12,6 +13,7 @@ use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::Subscribe
 pub use self::{
     logs::LogFormat,
     metrics::{Counters, Metrics, metrics},
+    outcomes::{Outcomes, Tally},
     scrape::Scraper,
     traces::Trace,
     verdict::{Operation, Verdict},

@@ -9,12 +9,13 @@ mod coupon;
 mod event;
 mod json;
 mod ledger;
+mod live;
 mod order;
 mod problem;
 
 use self::coupon::{CouponBody, DiscountBody, or_zero, window};
 pub use self::{
-    access::*, activity::*, checkout::*, claim::*, event::*, json::*, ledger::*, order::*,
+    access::*, activity::*, checkout::*, claim::*, event::*, json::*, ledger::*, live::*, order::*,
     problem::*,
 };
 use crate::domain::{Answer, Outcome};

@@ -6,5 +6,6 @@
 mod matrix;
 mod support;
 
+mod console;
 mod monitoring;
 mod servers;

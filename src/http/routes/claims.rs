@@ -9,10 +9,11 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{
-    domain::{ClaimRequest, Command, Problem, Reason},
+    domain::{ActivityId, ClaimRequest, Command, Problem, Reason},
     engine::Reply,
     guard::{Purpose, Token},
     http::{call::Call, incoming::Incoming},
+    telemetry::Verdict,
     wire::{self, ClaimAnswer, ClaimBody, ClaimForm},
 };
 
@@ -64,18 +65,18 @@ async fn submit(mut call: Call) -> Result<Reply, Problem> {
     let user_id = body.user_id.clone().ok_or_else(|| required("user_id"))?;
     call.by_user(&user_id);
     let once = call.once(&wire::to_bytes(&body))?;
-    let claim = |activity_id, coupon_id| {
-        let (user_id, code) = (user_id.clone(), body.code.clone());
-        call.submit_once(
-            once,
-            Command::Claim(ClaimRequest {
-                user_id,
-                activity_id,
-                coupon_id,
-                code,
-                keyed: once.is_some(),
-            }),
-        )
+    let claim = async |activity_id: ActivityId, coupon_id| {
+        let request = ClaimRequest {
+            user_id: user_id.clone(),
+            activity_id: activity_id.clone(),
+            coupon_id,
+            code: body.code.clone(),
+            keyed: once.is_some(),
+        };
+        let replied = call.submit_once(once, Command::Claim(request)).await;
+        let verdict = replied.as_ref().map_or_else(Verdict::from, Reply::verdict);
+        call.app.outcomes.count(&activity_id, verdict, call.now());
+        replied
     };
 
     let Some(code) = &body.code else {

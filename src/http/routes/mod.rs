@@ -7,6 +7,7 @@ mod claims;
 mod events;
 mod health;
 mod ledger;
+mod live;
 mod orders;
 mod tokens;
 mod wallets;
@@ -26,6 +27,7 @@ pub(super) fn all() -> Routes {
         .merge(claims::routes())
         .merge(wallets::routes())
         .merge(activities::routes())
+        .merge(live::routes())
         .merge(tokens::routes())
         .merge(checkout::routes())
         .merge(orders::routes())

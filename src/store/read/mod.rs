@@ -6,13 +6,20 @@ mod claims;
 mod events;
 mod orders;
 mod summary;
+mod timeline;
 
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbErr, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
     QueryTrait, Select, Value,
 };
 
-pub use self::{access::Access, claims::ClaimFilter, events::EventFilter, summary::SummaryLine};
+pub use self::{
+    access::Access,
+    claims::ClaimFilter,
+    events::EventFilter,
+    summary::SummaryLine,
+    timeline::{Bucket, Timeline},
+};
 use super::{Loaded, Pool, Store, StoreError, fetch::Fetch, pool::PATIENCE, tables::Stored};
 
 /// Up to `limit` rows that follow the one whose key is `after`.
