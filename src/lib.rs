@@ -1,7 +1,7 @@
 //! Couponce hands out coupons, rewards and rebates exactly once. Start at `docs/architecture.md`.
 //!
 //! Imports run one way: `cli`, `http`, `console`, `workers` → `engine` → `store`, `guard`,
-//! `wire` → `domain`.
+//! `wire`, `files` → `domain`.
 
 #[macro_use]
 pub mod domain;
@@ -9,6 +9,7 @@ pub mod domain;
 pub mod cli;
 pub mod console;
 pub mod engine;
+pub mod files;
 pub mod guard;
 pub mod http;
 pub mod store;

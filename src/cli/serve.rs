@@ -46,6 +46,7 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
         stopping: stopping.clone(),
         bulk_turns: Turns::default(),
         outcomes: Outcomes::default(),
+        bulk_places: http::BulkPlaces::default(),
     });
     let router = http::router(app).merge(console::router());
 

@@ -91,6 +91,11 @@ impl Moment {
         }
     }
 
+    /// The instant, if it needs no time zone.
+    pub fn exact(self) -> Option<Timestamp> {
+        if let Written::Exact(instant) = self.0 { Some(instant) } else { None }
+    }
+
     /// This as an exclusive end: a bare date includes that whole day.
     pub fn end(self, zone: &Zone) -> Timestamp {
         match self.0 {

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::{
-    domain::{Command, Decision, Desk, FreshIds, Name, Problem, Wants, decide},
+    domain::{Command, Decision, Desk, Foresight, FreshIds, Name, Problem, Wants, decide},
     store::Loaded,
 };
 
@@ -34,5 +34,10 @@ impl Rehearsal<'_> {
         books.events.clear();
         books.ledger.clear();
         Ok(decisions)
+    }
+
+    /// Drops the rows that the rest of a long dry run will not ask for.
+    pub fn forget(&mut self, foresight: &mut Foresight) {
+        self.loaded.books = foresight.hand_on(&self.loaded.books);
     }
 }

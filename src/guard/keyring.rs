@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use hmac::Mac;
 use uuid::Uuid;
 
 use super::{HmacSha256, hmac};
@@ -50,6 +51,20 @@ impl Keyring {
 
     pub fn key(&self, presented: &str) -> Option<Arc<ApiKey>> {
         self.keys.get(&Secret::hash_of(presented)).cloned()
+    }
+
+    /// Secret bytes that every instance derives alike from `subject`.
+    pub fn seed(&self, subject: &[u8]) -> Option<[u8; 32]> {
+        let (_, secret) = self.token_secrets.last()?;
+        Some(
+            secret
+                .clone()
+                .chain_update(b"seed")
+                .chain_update(subject)
+                .finalize()
+                .into_bytes()
+                .into(),
+        )
     }
 
     /// The database's clock, so that an instance whose own is wrong still agrees with the others.

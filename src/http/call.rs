@@ -10,6 +10,7 @@ use axum::{
 };
 use futures_util::FutureExt;
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::OwnedSemaphorePermit;
 use uuid::Uuid;
 
 use super::{App, answer::Answered, observe::Observation};
@@ -32,12 +33,23 @@ pub(super) struct Call {
     /// Only a direct claim has none.
     pub key: Option<Arc<ApiKey>>,
     pub signature: Option<Vec<u8>>,
+    /// Held for as long as a large body is.
+    pub bulk_place: Option<OwnedSemaphorePermit>,
     token: Option<Token>,
 }
 
 impl Call {
     pub fn new(app: Arc<App>, parts: Parts, seen: Arc<Observation>) -> Self {
-        Self { app, parts, seen, body: Bytes::new(), key: None, signature: None, token: None }
+        Self {
+            app,
+            parts,
+            seen,
+            body: Bytes::new(),
+            key: None,
+            signature: None,
+            bulk_place: None,
+            token: None,
+        }
     }
 
     pub fn engine(&self) -> &Arc<Engine> {

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The most bytes that a body may have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Size(usize);
 
 impl Size {
@@ -25,7 +25,6 @@ impl Size {
     /// An activity, or a batch of orders.
     pub const MEDIUM: Self = Self(1 << 20);
     /// Bulk calls and files.
-    #[expect(dead_code, reason = "no route takes a file yet")]
     pub const LARGE: Self = Self(256 << 20);
 
     /// Ten seconds, and one more for each quarter of a mebibyte that has arrived.
@@ -93,6 +92,9 @@ impl Incoming {
                 )));
             }
             call.key = Some(key);
+        }
+        if size == Size::LARGE {
+            call.bulk_place = Some(call.app.bulk_places.take().await?);
         }
         call.body = receive(body, size).await?;
         if let Some(key) = &call.key {

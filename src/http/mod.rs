@@ -1,6 +1,7 @@
 //! The HTTP API. A handler parses, calls the engine and maps the outcome: it holds no rule and no SQL.
 
 mod answer;
+mod bulk;
 mod call;
 mod incoming;
 mod observe;
@@ -16,7 +17,11 @@ use ipnet::IpNet;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-pub use self::{routes::metrics_router, server::serve};
+pub use self::{
+    bulk::{BulkPlaces, SUMMARY_HEADER},
+    routes::metrics_router,
+    server::serve,
+};
 use crate::{
     domain::{Problem, Reason},
     engine::Engine,
@@ -34,6 +39,7 @@ pub struct App {
     /// Makes a duplicate of a bulk call wait for the first.
     pub bulk_turns: Turns<Uuid>,
     pub outcomes: Outcomes,
+    pub bulk_places: BulkPlaces,
 }
 
 pub fn router(app: Arc<App>) -> Router {

@@ -1,6 +1,6 @@
 //! Reading and writing JSON bodies.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{Answer, Problem, Reason};
@@ -16,7 +16,7 @@ pub fn to_bytes(body: &impl Serialize) -> Vec<u8> {
 }
 
 /// Reads a JSON object, for which an empty body stands too. An error names its field.
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
     let bytes = match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
         [] => b"{}",
         object @ [b'{', ..] => object,

@@ -3,6 +3,7 @@
 
 mod access;
 mod activity;
+mod bulk;
 mod checkout;
 mod claim;
 mod coupon;
@@ -15,8 +16,8 @@ mod problem;
 
 use self::coupon::{CouponBody, DiscountBody, or_zero, window};
 pub use self::{
-    access::*, activity::*, checkout::*, claim::*, event::*, json::*, ledger::*, live::*, order::*,
-    problem::*,
+    access::*, activity::*, bulk::*, checkout::*, claim::*, event::*, json::*, ledger::*, live::*,
+    order::*, problem::*,
 };
 use crate::domain::{Answer, Outcome};
 

@@ -7,5 +7,6 @@ mod matrix;
 mod support;
 
 mod console;
+mod files;
 mod monitoring;
 mod servers;

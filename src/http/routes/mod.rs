@@ -4,8 +4,12 @@ mod access;
 mod activities;
 mod checkout;
 mod claims;
+mod codes;
 mod events;
+mod exports;
+mod grants;
 mod health;
+mod imports;
 mod ledger;
 mod live;
 mod orders;
@@ -32,6 +36,10 @@ pub(super) fn all() -> Routes {
         .merge(checkout::routes())
         .merge(orders::routes())
         .merge(ledger::routes())
+        .merge(codes::routes())
+        .merge(grants::routes())
+        .merge(imports::routes())
+        .merge(exports::routes())
         .merge(events::routes())
         .merge(access::routes())
         .merge(health::routes())

@@ -4,6 +4,7 @@ mod access;
 mod activities;
 mod claims;
 mod events;
+mod exports;
 mod orders;
 mod summary;
 mod timeline;
