@@ -1,13 +1,27 @@
 //! The command line.
 
+mod activity;
+mod bulk;
+mod customers;
+mod demo;
+mod export;
+mod keys;
+mod remote;
 mod serve;
 mod settings;
+mod transfer;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::settings::Settings;
+use self::{
+    remote::Remote,
+    settings::{Database, Settings},
+};
 
 /// Hands out coupons, rewards and rebates exactly once, at flash-sale speed.
 #[derive(Parser)]
@@ -23,6 +37,81 @@ struct Cli {
 enum Command {
     /// Migrate the database and serve the API (the default)
     Serve(Settings),
+    /// Run a throwaway instance with a sample sale and simulated customers
+    Demo(demo::Demo),
+    /// Bring the database's schema up to date, and exit
+    Migrate(Database),
+    /// Manage API keys, or recover from a lost admin key
+    Keys {
+        #[command(subcommand)]
+        action: keys::Action,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Create, change, show or pause activities
+    Activity {
+        #[command(subcommand)]
+        action: activity::Action,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Fill a coupon's pool of codes
+    Codes {
+        #[command(subcommand)]
+        action: bulk::Codes,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Give a coupon to every user in a file
+    Grant {
+        #[command(flatten)]
+        grant: bulk::Grant,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Bring in another system's claims, or a file of order reports
+    Import {
+        #[command(subcommand)]
+        import: bulk::Import,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Download claims, redemptions, codes or the ledger as CSV
+    Export {
+        #[command(flatten)]
+        export: export::Export,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(couponce completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Serve(settings) => serve::serve(settings).await?,
+            Self::Demo(demo) => demo::run(demo).await?,
+            Self::Migrate(database) => {
+                database.open().await?.close().await;
+                println!("{} is up to date", database.url);
+            }
+            Self::Keys { action, remote } => keys::run(&remote, action).await?,
+            Self::Activity { action, remote } => activity::run(&remote, action).await?,
+            Self::Codes { action, remote } => return bulk::codes(&remote, action).await,
+            Self::Grant { grant, remote } => return bulk::grant(&remote, grant).await,
+            Self::Import { import, remote } => return bulk::import(&remote, import).await,
+            Self::Export { export, remote } => export::run(&remote, export).await?,
+            Self::Completions { shell } => {
+                // The generator panics if it cannot write, as when its reader has gone.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "couponce", &mut script);
+                io::stdout().write_all(&script)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 pub fn run() -> ExitCode {
@@ -40,16 +129,18 @@ pub fn run() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let work = async {
-        match cli.command.unwrap_or(Command::Serve(cli.settings)) {
-            Command::Serve(settings) => serve::serve(settings).await,
-        }
-    };
+    let work = cli.command.unwrap_or(Command::Serve(cli.settings)).run();
     match tokio::runtime::Runtime::new()
         .map_err(Into::into)
         .and_then(|runtime| runtime.block_on(work))
     {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
+        // Whoever was reading, such as `head`, has seen enough.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             eprintln!("error: {}", format!("{error:#}").replace('\n', " "));
             ExitCode::FAILURE

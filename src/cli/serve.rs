@@ -14,7 +14,6 @@ use crate::{
     engine::{Engine, Options},
     guard::{API_KEY_PREFIX, RateLimits, RedisNodes, Turns, new_secret},
     http::{self, App},
-    store::Store,
     telemetry::{Outcomes, Scraper, Telemetry},
     workers,
 };
@@ -81,10 +80,7 @@ fn listen(address: std::net::SocketAddr) -> anyhow::Result<TcpListener> {
 }
 
 async fn start_engine(settings: &Settings) -> anyhow::Result<Arc<Engine>> {
-    let url = &settings.database.url;
-    let store = Store::open(url.clone())
-        .await
-        .with_context(|| format!("COUPONCE_DATABASE_URL: cannot open {url}"))?;
+    let store = settings.database.open().await?;
     let redis = match &settings.redis_urls.0[..] {
         [] => None,
         urls => Some(

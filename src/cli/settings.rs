@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, error::Error, fmt::Display, net::SocketAddr, str::FromStr};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::{
     Args,
     builder::BoolishValueParser,
@@ -12,7 +12,12 @@ use clap::{
 use ipnet::IpNet;
 use tracing_subscriber::EnvFilter;
 
-use crate::{domain::Secret, guard::RedisUrl, store::DatabaseUrl, telemetry::LogFormat};
+use crate::{
+    domain::Secret,
+    guard::RedisUrl,
+    store::{DatabaseUrl, Store},
+    telemetry::LogFormat,
+};
 
 #[derive(Args)]
 pub struct Database {
@@ -25,6 +30,15 @@ pub struct Database {
         default_value = "sqlite://couponce.db"
     )]
     pub url: DatabaseUrl,
+}
+
+impl Database {
+    /// Opens it, and brings its schema up to date.
+    pub async fn open(&self) -> anyhow::Result<Store> {
+        Store::open(self.url.clone())
+            .await
+            .with_context(|| format!("COUPONCE_DATABASE_URL: cannot open {}", self.url))
+    }
 }
 
 #[derive(Args)]

@@ -82,15 +82,15 @@ impl Table {
             readings.push((source, head, fault));
         }
 
-        // The right separator is the one that splits the header, or a list, into the most cells.
+        // The right separator is the one that splits the header, and then the rows, into the most cells.
         let header = |head: &[Record]| head.iter().position(|record| headings.fit(record));
         let is_list = layout.columns.len() == 1 && options.columns.is_none();
-        let has_header = readings.iter().any(|(_, head, _)| header(head).is_some());
         let no_header = headings.not_found(readings.iter().flat_map(|(_, head, _)| head));
-        let best = readings.into_iter().rev().max_by_key(|(source, head, _)| match header(head) {
-            Some(index) => head[index].cells.len(),
-            None if has_header || matches!(source, Source::Text { separator: b'|', .. }) => 0,
-            None => head.iter().map(|record| record.cells.len()).sum(),
+        let best = readings.into_iter().rev().max_by_key(|(source, head, _)| {
+            let is_bar = matches!(source, Source::Text { separator: b'|', .. });
+            let cells: usize =
+                head.iter().filter(|_| !is_bar).map(|record| record.cells.len()).sum();
+            (header(head).map(|index| head[index].cells.len()), cells)
         });
         let (source, head) = match best {
             Some((_, _, Some(fault))) => return Err(fault),
@@ -249,7 +249,9 @@ impl Shape {
             Some(_) if !is_text => false,
             _ => record.filled().count() > 1,
         };
-        let fault = if record.line < self.sure_from || first.starts_with("```") {
+        let fault = if first.starts_with("```") {
+            "is a code fence. Remove the line.".into()
+        } else if record.line < self.sure_from {
             format!(
                 "looks like a heading. If it is a value, put the header `{}` above it.",
                 self.layout.columns[0][0]

@@ -61,6 +61,7 @@ fn ordinary_variants_read_like_the_clean_file() {
         "name, user_id\nBond, \"007\"\nLee, ann\n",
         "user_id\n=\"007\"\nuser_id\nann\n",
         "007;\nann;\n",
+        "user_id\n007;\n;\n,\nann\n",
     ] {
         let values: Vec<_> = users(file)
             .iter()

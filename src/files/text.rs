@@ -68,7 +68,10 @@ pub(super) fn scan(
             )));
         }
         let record = Record { line, cells: fields.iter().map(cell).collect() };
-        if record.filled().next().is_some() && visit(record).is_break() {
+        // One column cannot show which separator its empty rows were saved with.
+        let is_blank =
+            record.filled().all(|(_, text)| text.bytes().all(|byte| b",; ".contains(&byte)));
+        if !is_blank && visit(record).is_break() {
             return Ok(());
         }
     }

@@ -6,6 +6,7 @@
 mod matrix;
 mod support;
 
+mod cli;
 mod console;
 mod files;
 mod monitoring;
