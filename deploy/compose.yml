@@ -5,7 +5,7 @@ x-couponce: &couponce
   build: {context: .., dockerfile: deploy/Dockerfile}
   restart: unless-stopped
   read_only: true
-  # Uploads are spooled to a temporary file.
+  # Bulk calls keep their working data in temporary files.
   tmpfs: [/tmp]
   cap_drop: [ALL]
   # Long enough to answer the requests in flight and to flush their spans.
