@@ -10,4 +10,5 @@ mod cli;
 mod console;
 mod files;
 mod monitoring;
+mod readme;
 mod servers;
