@@ -6,9 +6,22 @@
 mod matrix;
 mod support;
 
+mod activities;
+mod api_keys;
+mod backup;
+mod bad_input;
 mod cli;
+mod connections;
 mod console;
 mod files;
+mod idempotency;
+mod lifecycle;
+mod limits;
 mod monitoring;
 mod readme;
+mod races;
+mod rate_limits;
 mod servers;
+mod settings;
+mod signatures;
+mod tokens;

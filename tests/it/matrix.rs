@@ -19,6 +19,16 @@ macro_rules! on_every_database {
     };
 }
 
+/// The same without SQLite, for what only happens to a server.
+macro_rules! on_database_servers {
+    ($($name:ident),+ $(,)?) => {
+        $(mod $name {
+            on_database!($name, postgres, Postgres, "needs PostgreSQL, and perhaps Redis");
+            on_database!($name, mysql, MySql, "needs MariaDB or MySQL, and perhaps Redis");
+        })+
+    };
+}
+
 macro_rules! on_database {
     ($body:ident, $test:ident, $backend:ident $(, $reason:literal)?) => {
         #[tokio::test(flavor = "multi_thread")]

@@ -155,11 +155,15 @@ impl Database {
         parsed.collect::<Result<_, _>>().expect(sql)
     }
 
-    /// Holds the lock that writes to an activity need (on SQLite, all writes) until rolled back.
-    pub async fn lock_activity(&self, id: &str) -> DatabaseTransaction {
+    /// Holds the locks of all activities (on SQLite, of the whole file) until rolled back.
+    pub async fn lock_activities(&self) -> DatabaseTransaction {
+        let sql = match self.backend {
+            Backend::Sqlite => "DELETE FROM locks",
+            // In the service's own order, so that the two cannot deadlock.
+            _ => "SELECT id FROM locks WHERE id BETWEEN 2 << 20 AND 3 << 20 ORDER BY id FOR UPDATE",
+        };
         let transaction = self.connect().await.begin().await.unwrap();
-        let sql = format!("UPDATE activities SET version = version WHERE id = '{id}'");
-        transaction.execute_unprepared(&sql).await.expect(&sql);
+        transaction.execute_unprepared(sql).await.expect(sql);
         transaction
     }
 
