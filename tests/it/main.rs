@@ -13,6 +13,7 @@ mod bad_input;
 mod cli;
 mod connections;
 mod console;
+mod faults;
 mod files;
 mod idempotency;
 mod lifecycle;
