@@ -142,8 +142,7 @@ export interface Webhook {
 }
 
 export interface Delivery {
-  type: string;
-  created_at: string;
+  payload: { type: string; timestamp: string };
   attempts: number;
   last_error: string | null;
 }

@@ -3,18 +3,21 @@
 import { div, h, update } from "../core/dom.js";
 import { get, post, url } from "../core/http.js";
 import { t } from "../core/i18n.js";
+import { EVENT_TYPES } from "../core/labels.js";
 import { redraw } from "../core/navigation.js";
 import { may } from "../core/session.js";
 import { ask } from "../ui/dialog.js";
 import { field, input } from "../ui/form.js";
 import { badge, button, linkButton, pageHeader, toast } from "../ui/parts.js";
-import { claimColumns, eventTable } from "../ui/records.js";
+import { claimColumns, eventBrowser } from "../ui/records.js";
 import { pagedTable } from "../ui/table.js";
 import { filesTab } from "./files.js";
 import { liveTab } from "./live.js";
 import { claimWindow, status } from "./summary.js";
 
 /** @import {Activity} from "../../api.js" */
+
+const ACTIVITY_EVENTS = EVENT_TYPES.filter((type) => /^(activity|claim|codes|reward|rebate)\./.test(type));
 
 /** @type {import("../core/navigation.js").Page} */
 export async function activityPage({ params: [id = "", tab = ""], signal }) {
@@ -28,7 +31,7 @@ export async function activityPage({ params: [id = "", tab = ""], signal }) {
     ["", t("Live"), () => liveTab(activity, signal, (fresh) => update(top, heading(fresh)))],
     ["claims", t("Claims"), async () => div("card", await claims())],
     ["files", t("Upload and export"), async () => filesTab(activity, signal)],
-    ["history", t("History"), async () => div("card", await eventTable({ activity_id: id }))],
+    ["history", t("History"), () => eventBrowser({ activity_id: id }, ACTIVITY_EVENTS)],
   ];
   const links = tabs.map(([name, title]) => {
     const href = url`#/activities/${id}` + (name && `/${name}`);

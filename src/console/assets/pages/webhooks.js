@@ -29,8 +29,8 @@ export async function webhooksPage() {
 async function webhookCard(webhook) {
   /** @type {import("../ui/table.js").Column<Delivery>[]} */
   const columns = [
-    [t("Event"), (delivery) => label(delivery.type)],
-    [t("Time"), (delivery) => dateTime(delivery.created_at), "time"],
+    [t("Event"), (delivery) => label(delivery.payload.type)],
+    [t("Time"), (delivery) => dateTime(delivery.payload.timestamp), "time"],
     [t("Attempts"), (delivery) => count(delivery.attempts)],
     [t("Last error"), (delivery) => delivery.last_error],
   ];

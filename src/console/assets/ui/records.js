@@ -1,6 +1,6 @@
 // The tables of claims and of events, which several pages show.
 
-import { div, h } from "../core/dom.js";
+import { div, h, replace } from "../core/dom.js";
 import { conditions, dateTime, discountValue } from "../core/format.js";
 import { post, url, withQuery } from "../core/http.js";
 import { t } from "../core/i18n.js";
@@ -8,8 +8,8 @@ import { label } from "../core/labels.js";
 import { redraw } from "../core/navigation.js";
 import { may } from "../core/session.js";
 import { ask } from "./dialog.js";
-import { field, input } from "./form.js";
-import { activityLink, badge, button, lookupLink, toast } from "./parts.js";
+import { field, input, select } from "./form.js";
+import { activityLink, badge, button, empty, lookupLink, toast } from "./parts.js";
 import { pagedTable } from "./table.js";
 
 /** @import {AuditEvent, Claim} from "../../api.js" */
@@ -79,6 +79,24 @@ export function eventTable(filter) {
   ];
   const shown = columns.filter((column) => column !== false);
   return pagedTable(withQuery("/events", filter), shown, t("Nothing has happened yet."));
+}
+
+/**
+ * Events that can be narrowed to one of `types`, since claims bury everything else.
+ * @param {{activity_id?: string}} scope
+ * @param {string[]} types
+ */
+export async function eventBrowser(scope, types) {
+  const events = div("", await eventTable(scope));
+  const options = types.map((type) => /** @type {[string, string]} */ ([type, label(type)]));
+  const filter = select("type", [["", t("All events")], ...options]);
+  filter.ariaLabel = t("Event");
+  filter.onchange = async () => {
+    const type = filter.value;
+    const found = await eventTable({ ...scope, type }).catch((error) => empty(error.message));
+    if (filter.value === type) replace(events, found);
+  };
+  return div("card", div("toolbar", filter), events);
 }
 
 /** @param {AuditEvent} event */
