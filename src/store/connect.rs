@@ -37,6 +37,8 @@ const POSTGRES_WRITER: &str = "
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 const POSTGRES_READER: &str = "SET jit = off; SET idle_in_transaction_session_timeout = '30s'";
+/// A plan that was made for the one huge activity would scan all of its rows to list a small one.
+const POSTGRES_SEARCHER: &str = "SET plan_cache_mode = force_custom_plan";
 const MYSQL_WRITER: &str = "
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET SESSION innodb_lock_wait_timeout = 1, wait_timeout = 5";
@@ -74,13 +76,18 @@ impl DatabaseUrl {
     pub(super) fn pool(&self, purpose: Purpose) -> DatabaseConnection {
         let session = |writer, reader| match purpose {
             Purpose::Write => writer,
-            Purpose::Read | Purpose::Migrate => reader,
+            Purpose::Read | Purpose::Search | Purpose::Migrate => reader,
         };
         match (*self.0).clone() {
             Options::Postgres(options) => {
                 let sql = session(POSTGRES_WRITER, POSTGRES_READER);
                 let pool = pool_options::<sqlx::Postgres>(purpose).after_connect(move |db, _| {
-                    Box::pin(async move { db.execute(sql).await.map(drop) })
+                    Box::pin(async move {
+                        if purpose == Purpose::Search {
+                            db.execute(POSTGRES_SEARCHER).await?;
+                        }
+                        db.execute(sql).await.map(drop)
+                    })
                 });
                 pool.connect_lazy_with(options).into()
             }
@@ -101,7 +108,7 @@ impl DatabaseUrl {
             Options::Sqlite(options) => {
                 let pool = pool_options::<sqlx::Sqlite>(purpose);
                 match purpose {
-                    Purpose::Read => pool
+                    Purpose::Read | Purpose::Search => pool
                         .max_connections(4)
                         .connect_lazy_with(options.pragma("query_only", "on")),
                     Purpose::Migrate => {
@@ -121,7 +128,7 @@ impl DatabaseUrl {
 
 fn pool_options<Db: sqlx::Database>(purpose: Purpose) -> PoolOptions<Db> {
     let size = match purpose {
-        Purpose::Read => 8,
+        Purpose::Read | Purpose::Search => 8,
         // sqlx pings a connection as it comes back; a second lets the next batch start meanwhile.
         Purpose::Write => 2,
         Purpose::Migrate => 1,

@@ -43,7 +43,7 @@ impl Store {
     /// Brings the schema up to date. Any number of instances may do so at once.
     pub async fn open(url: DatabaseUrl) -> Result<Self, StoreError> {
         migrate::run(&url).await?;
-        let readers = Arc::new(Pool::new(url.clone(), Purpose::Read));
+        let readers = Arc::new(Pool::new(url.clone(), Purpose::Search));
         let chores = Arc::new(Pool::new(url.clone(), Purpose::Write));
         let urgent = Arc::new(Pool::new(url.clone(), Purpose::Read));
         let pools = vec![readers.clone(), urgent.clone(), chores.clone()].into();

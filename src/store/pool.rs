@@ -12,7 +12,10 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
+    /// Lookups by key.
     Read,
+    /// Lists and reports, whose best plan depends on the values asked for.
+    Search,
     Write,
     Migrate,
 }
