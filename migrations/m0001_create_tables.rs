@@ -33,6 +33,7 @@ const TABLES: &[Table] = &[
             has_earnings BOOLEAN NOT NULL,
             used_rules $text NOT NULL,
             created_at BIGINT NOT NULL,
+            edited_at BIGINT NOT NULL,
             rules_currency $word,
             starts_at BIGINT,
             ends_at BIGINT",
@@ -233,7 +234,7 @@ const TABLES: &[Table] = &[
             reference $id",
         indexes: &[
             Plain("ledger_by_user", "user_id, id"),
-            Sparse("ledger_by_activity", "activity_id"),
+            Sparse("ledger_by_activity", "activity_id, id"),
         ],
     },
     Table {
@@ -256,7 +257,7 @@ const TABLES: &[Table] = &[
             amount BIGINT NOT NULL,
             reason $text,
             PRIMARY KEY (kind, id)",
-        indexes: &[],
+        indexes: &[Plain("transfers_by_user", "user_id")],
     },
     Table {
         name: "api_keys",
@@ -293,15 +294,31 @@ const TABLES: &[Table] = &[
     Table {
         name: "webhook_deliveries",
         columns: "
-            webhook_id $uuid NOT NULL,
             event_id $uuid NOT NULL,
+            webhook_id $uuid NOT NULL,
             payload $text NOT NULL,
             state $word NOT NULL,
             attempts BIGINT NOT NULL,
             due_at BIGINT NOT NULL,
             last_error $text,
-            PRIMARY KEY (webhook_id, event_id)",
+            PRIMARY KEY (event_id, webhook_id)",
         indexes: &[Plain("webhook_deliveries_due", "webhook_id, state, due_at")],
+    },
+    Table {
+        name: "leases",
+        columns: "
+            job $uuid NOT NULL PRIMARY KEY,
+            holder $uuid NOT NULL,
+            expires_at BIGINT NOT NULL",
+        indexes: &[],
+    },
+    Table {
+        name: "verification",
+        columns: "
+            id BIGINT NOT NULL PRIMARY KEY,
+            finished_at BIGINT NOT NULL,
+            violations BIGINT NOT NULL",
+        indexes: &[],
     },
     Table { name: "locks", columns: "id BIGINT NOT NULL PRIMARY KEY", indexes: &[] },
 ];

@@ -10,6 +10,7 @@ mod remote;
 mod serve;
 mod settings;
 mod transfer;
+mod verify;
 
 use std::{
     io::{self, Write},
@@ -41,6 +42,8 @@ enum Command {
     Demo(demo::Demo),
     /// Bring the database's schema up to date, and exit
     Migrate(Database),
+    /// Check that the books agree and that no limit was exceeded
+    Verify(verify::Verify),
     /// Manage API keys, or recover from a lost admin key
     Keys {
         #[command(subcommand)]
@@ -93,6 +96,7 @@ impl Command {
         match self {
             Self::Serve(settings) => serve::serve(settings).await?,
             Self::Demo(demo) => demo::run(demo).await?,
+            Self::Verify(verify) => verify.run().await?,
             Self::Migrate(database) => {
                 database.open().await?.close().await;
                 println!("{} is up to date", database.url);

@@ -12,7 +12,7 @@ use crate::{
     console,
     domain::Secret,
     engine::{Engine, Options},
-    guard::{API_KEY_PREFIX, RateLimits, RedisNodes, Turns, new_secret},
+    guard::{API_KEY_PREFIX, Destinations, RateLimits, RedisNodes, Turns, new_secret},
     http::{self, App},
     telemetry::{Outcomes, Scraper, Telemetry},
     workers,
@@ -38,10 +38,21 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
     tokio::spawn(
         stopping.clone().run_until_cancelled_owned(workers::retention::run(engine.clone())),
     );
+    let checks =
+        workers::verify::run(engine.clone(), Duration::from_secs(settings.verify_interval.into()));
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(checks));
+    let destinations =
+        Destinations::allowing(settings.webhook_allow.0.iter().map(|network| network.0));
+    let webhooks = tokio::spawn(workers::webhooks::run(
+        engine.clone(),
+        destinations.clone(),
+        stopping.clone(),
+    ));
     let app = Arc::new(App {
         engine: engine.clone(),
         limits: RateLimits::new(settings.user_rate),
         trusted_proxies: settings.trusted_proxies.0.iter().map(|network| network.0).collect(),
+        destinations,
         stopping: stopping.clone(),
         bulk_turns: Turns::default(),
         outcomes: Outcomes::default(),
@@ -63,6 +74,7 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
         CancellationToken::new(),
     ));
     http::serve(api, router, stopping).await;
+    let _ = webhooks.await;
     engine.drain().await;
     tracing::info!("stopped");
     Ok(())

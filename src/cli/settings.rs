@@ -100,6 +100,20 @@ pub struct Settings {
     #[arg(long, value_name = "HOURS", env = "COUPONCE_RETENTION_HOURS", default_value_t = 24, value_parser = value_parser!(u64).range(24..=87_600))]
     pub retention_hours: u64,
 
+    /// Networks that webhooks may be sent to although they are not public, separated by commas
+    #[arg(
+        long,
+        value_name = "CIDRS",
+        env = "COUPONCE_WEBHOOK_ALLOW",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub webhook_allow: Commas<Network>,
+
+    /// The pause between background checks of the books; 0 turns them off
+    #[arg(long, value_name = "SECONDS", env = "COUPONCE_VERIFY_INTERVAL", default_value_t = 60)]
+    pub verify_interval: u32,
+
     /// How log lines are written
     #[arg(long, value_name = "FORMAT", env = "COUPONCE_LOG_FORMAT", default_value = "auto")]
     pub log_format: LogFormat,

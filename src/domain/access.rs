@@ -1,6 +1,6 @@
 //! Who may call, and who is told: API keys, token secrets and webhooks.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use serde_json::json;
 use uuid::Uuid;
@@ -120,6 +120,17 @@ pub struct Delivery {
     pub attempts: i64,
     pub due_at: Timestamp,
     pub last_error: Option<String>,
+}
+
+impl Delivery {
+    /// How long to wait after that many failed attempts, unless that was the last. The pauses add
+    /// up to three days.
+    pub fn pause_after(attempts: i64) -> Option<Duration> {
+        const HOUR: u64 = 3600;
+        const SECONDS: [u64; 10] =
+            [5, 30, 300, 1800, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 18 * HOUR, 22 * HOUR];
+        SECONDS.get(usize::try_from(attempts - 1).ok()?).copied().map(Duration::from_secs)
+    }
 }
 
 const MAX_API_KEYS: usize = 1000;

@@ -25,6 +25,8 @@ pub struct Activity {
     /// The reward rules that have counted an order.
     pub used_rules: Vec<RuleId>,
     pub created_at: Timestamp,
+    /// Since when `terms` have been as they are.
+    pub edited_at: Timestamp,
     /// From `terms`, so that the database can find the activities that an order falls under.
     pub rules_currency: Option<Currency>,
     pub starts_at: Option<Timestamp>,
@@ -162,6 +164,7 @@ pub(super) fn put(desk: &mut Desk, put: &PutActivity) -> Decision {
         has_earnings: existing.is_some_and(|old| old.has_earnings),
         used_rules: existing.map(|old| old.used_rules.clone()).unwrap_or_default(),
         created_at: existing.map_or(desk.now, |old| old.created_at),
+        edited_at: desk.now,
         rules_currency: terms.has_rules().then_some(terms.currency),
         starts_at: terms.starts_at,
         ends_at: terms.ends_at,

@@ -43,6 +43,12 @@ impl<R: Keyed> Table<R> {
         }
     }
 
+    pub fn load_all(&mut self, rows: Vec<R>) {
+        for row in rows {
+            self.load(row);
+        }
+    }
+
     pub fn get(&self, key: &R::Key) -> Option<&R> {
         self.0.get(key).map(|(row, _)| row)
     }

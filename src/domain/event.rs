@@ -37,6 +37,13 @@ words! {
     }
 }
 
+impl EventType {
+    /// Whether webhooks carry it. An import tells of the past, which a receiver must not act on.
+    pub fn is_sent(self) -> bool {
+        self != Self::ClaimImported
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     pub id: Uuid,

@@ -141,7 +141,7 @@ impl Books {
         all.take_while(move |refund| refund.order_id == *order_id)
     }
 
-    fn refund_total(&self, order: &Order) -> Amount {
+    pub(super) fn refund_total(&self, order: &Order) -> Amount {
         self.refunds_of(&order.id).map(|refund| order.currency.nearest(refund.amount)).sum()
     }
 

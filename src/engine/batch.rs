@@ -66,10 +66,7 @@ impl Batch {
     /// Renders each payload now, before a later command of the batch changes what it shows.
     fn fill_outbox(&mut self, first_event: usize) {
         let Loaded { books, now, .. } = &self.loaded;
-        for event in books.events[first_event..]
-            .iter()
-            .filter(|event| event.kind != EventType::ClaimImported)
-        {
+        for event in books.events[first_event..].iter().filter(|event| event.kind.is_sent()) {
             let mut payload = None;
             for webhook in books
                 .webhooks

@@ -11,6 +11,7 @@ mod queue;
 mod rehearsal;
 mod request;
 mod terms;
+mod verifier;
 
 use std::{
     sync::Arc,
@@ -25,6 +26,7 @@ pub use self::{
     once::Once,
     rehearsal::Rehearsal,
     request::{Reply, Request},
+    verifier::Verifier,
 };
 use crate::{
     domain::{ActivityId, Command, CouponId, Decision, Name, Outcome, Problem, Reason, Terms},

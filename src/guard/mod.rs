@@ -1,5 +1,6 @@
 //! The defences in front of the database: keys, signatures, tokens, rate limits and the user lock.
 
+mod destination;
 mod keyring;
 mod rate;
 mod redis_nodes;
@@ -7,7 +8,9 @@ mod signature;
 mod token;
 mod turns;
 mod user_lock;
+mod webhook_signature;
 
+pub use destination::Destinations;
 pub use keyring::{API_KEY_PREFIX, Keyring, new_secret};
 pub use rate::RateLimits;
 pub use redis_nodes::{RedisNodes, RedisUrl};
@@ -15,6 +18,7 @@ pub use signature::check_signature;
 pub use token::{Purpose, Token};
 pub use turns::Turns;
 pub use user_lock::UserLocks;
+pub use webhook_signature::WebhookSigner;
 
 use hmac::KeyInit;
 

@@ -25,7 +25,7 @@ pub use self::{
 use crate::{
     domain::{Problem, Reason},
     engine::Engine,
-    guard::{RateLimits, Turns},
+    guard::{Destinations, RateLimits, Turns},
     telemetry::Outcomes,
 };
 
@@ -34,6 +34,8 @@ pub struct App {
     pub engine: Arc<Engine>,
     pub limits: RateLimits,
     pub trusted_proxies: Vec<IpNet>,
+    /// Where webhooks may be sent.
+    pub destinations: Destinations,
     /// Cancelled once the process has been told to stop.
     pub stopping: CancellationToken,
     /// Makes a duplicate of a bulk call wait for the first.

@@ -4,16 +4,20 @@ mod cell;
 mod connect;
 mod error;
 mod fetch;
+mod leases;
 mod load;
 mod locks;
 mod migrate;
 #[path = "../../migrations/mod.rs"]
 mod migrations;
+mod outbox;
 mod pool;
 mod read;
 mod retention;
+mod snapshot;
 mod tables;
 mod transaction;
+mod verification;
 mod write;
 
 use std::sync::Arc;
@@ -26,6 +30,7 @@ pub use fetch::Loaded;
 pub use locks::LockId;
 use pool::{Pool, Purpose};
 pub use read::*;
+pub use snapshot::{Snapshot, Span};
 pub use transaction::{Transaction, Writer};
 
 /// One database.

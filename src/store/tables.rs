@@ -60,8 +60,8 @@ macro_rules! tables {
 tables! {
     activities "activities" Activity (id: String) {
         version: i64, terms: String, paused: bool, redemptions_paused: bool, cash_used: i64,
-        has_earnings: bool, used_rules: String, created_at: i64, rules_currency: Option<String>,
-        starts_at: Option<i64>, ends_at: Option<i64>,
+        has_earnings: bool, used_rules: String, created_at: i64, edited_at: i64,
+        rules_currency: Option<String>, starts_at: Option<i64>, ends_at: Option<i64>,
     }
     coupons "coupons" Counter (activity_id: String, coupon_id: String) {
         stock: Option<i64>, claimed: i64, claimed_in_day: i64, last_claimed_at: i64,
@@ -127,7 +127,13 @@ tables! {
     webhooks "webhooks" Webhook (id: Uuid) {
         url: String, secret: String, event_types: String, created_at: i64, deleted: bool,
     }
-    webhook_deliveries "webhook_deliveries" Delivery (webhook_id: Uuid, event_id: Uuid) {
+    webhook_deliveries "webhook_deliveries" Delivery (event_id: Uuid, webhook_id: Uuid) {
         payload: String, state: String, attempts: i64, due_at: i64, last_error: Option<String>,
+    }
+    leases "leases" Lease (job: Uuid) {
+        holder: Uuid, expires_at: i64,
+    }
+    verification "verification" Verification (id: i64) {
+        finished_at: i64, violations: i64,
     }
 }

@@ -2,6 +2,7 @@
 //! A batch's stages are added to each sampled request afterwards, with the times they really had.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     env,
     sync::{Arc, OnceLock},
@@ -141,14 +142,19 @@ impl Trace {
     }
 
     pub fn conclude(&self, verdict: Verdict) {
-        let Some(sampled) = &self.sampled else { return };
         self.set("couponce.outcome", verdict.outcome);
         if let Some(layer) = verdict.layer {
             self.set("couponce.duplicate_layer", layer.as_str());
         }
         if verdict.reason.is_some_and(|reason| reason.status() >= 500) {
-            self.set("error.type", verdict.outcome);
-            sampled.span.set_status(Status::error(verdict.outcome));
+            self.fail(verdict.outcome, verdict.outcome);
+        }
+    }
+
+    pub fn fail(&self, kind: &'static str, description: impl Into<Cow<'static, str>>) {
+        if let Some(sampled) = &self.sampled {
+            self.set("error.type", kind);
+            sampled.span.set_status(Status::error(description));
         }
     }
 

@@ -1,11 +1,11 @@
-//! API keys and webhooks. These views are stored as answers, so they hold no secret: the route
+//! API keys. These views are stored as answers, so they hold no secret: the route
 //! that made a secret adds it to the first answer alone.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::domain::{ApiKey, EventType, Name, Role, Timestamp, Webhook};
+use crate::domain::{ApiKey, Name, Role, Timestamp};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,24 +48,5 @@ impl From<&ApiKey> for ApiKeyView {
             key: None,
             signing_secret: None,
         }
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Webhook)]
-pub struct WebhookView {
-    id: Uuid,
-    url: String,
-    event_types: Vec<EventType>,
-    created_at: Timestamp,
-    /// Shown once, when it is made, and not in a replay.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub secret: Option<String>,
-}
-
-impl From<&Webhook> for WebhookView {
-    fn from(webhook: &Webhook) -> Self {
-        let Webhook { id, url, event_types, created_at, .. } = webhook.clone();
-        Self { id, url, event_types, created_at, secret: None }
     }
 }

@@ -13,11 +13,12 @@ mod ledger;
 mod live;
 mod order;
 mod problem;
+mod webhook;
 
 use self::coupon::{CouponBody, DiscountBody, or_zero, window};
 pub use self::{
     access::*, activity::*, bulk::*, checkout::*, claim::*, event::*, json::*, ledger::*, live::*,
-    order::*, problem::*,
+    order::*, problem::*, webhook::*,
 };
 use crate::domain::{Answer, Outcome};
 

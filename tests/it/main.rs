@@ -26,3 +26,5 @@ mod servers;
 mod settings;
 mod signatures;
 mod tokens;
+mod verify;
+mod webhooks;

@@ -15,6 +15,7 @@ mod live;
 mod orders;
 mod tokens;
 mod wallets;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -41,6 +42,7 @@ pub(super) fn all() -> Routes {
         .merge(imports::routes())
         .merge(exports::routes())
         .merge(events::routes())
+        .merge(webhooks::routes())
         .merge(access::routes())
         .merge(health::routes())
 }

@@ -1,16 +1,12 @@
-//! API keys, token secrets and webhooks.
+//! API keys and token secrets.
 
-use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter};
 use uuid::Uuid;
 
 use super::Page;
 use crate::{
-    domain::{ApiKey, Timestamp, TokenSecret, Webhook},
-    store::{
-        Store, StoreError,
-        fetch::NO_KEY,
-        tables::{api_keys, webhooks},
-    },
+    domain::{ApiKey, Timestamp, TokenSecret},
+    store::{Store, StoreError, fetch::NO_KEY, tables::api_keys},
 };
 
 /// What an instance needs to authenticate requests by itself.
@@ -42,10 +38,5 @@ impl Store {
     pub async fn api_keys(&self, page: &Page<Uuid>) -> Result<Vec<ApiKey>, StoreError> {
         let live = api_keys::Entity::find().filter(api_keys::Column::Deleted.eq(false));
         self.select(page.of(live, api_keys::Column::Id, Order::Asc, |id| (*id).into())).await
-    }
-
-    pub async fn webhooks(&self) -> Result<Vec<Webhook>, StoreError> {
-        let live = webhooks::Entity::find().filter(webhooks::Column::Deleted.eq(false));
-        self.select(live.order_by_asc(webhooks::Column::Id)).await
     }
 }

@@ -8,6 +8,7 @@ mod exports;
 mod orders;
 mod summary;
 mod timeline;
+mod webhooks;
 
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbErr, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
