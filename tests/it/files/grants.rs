@@ -236,3 +236,35 @@ async fn workbooks_and_named_encodings_are_read() {
         .await;
     has(answer, json!({"granted": 1, "already_granted": 1}));
 }
+
+#[tokio::test]
+async fn a_shutdown_ends_a_grant_between_chunks_and_says_so() {
+    let app = sale(Backend::Sqlite, json!({"stock": null})).await;
+    let stop = async {
+        eventually("a chunk has committed", async || {
+            app.database.count("grants").await > 0
+        })
+        .await;
+        app.instances[0].stop().await
+    };
+    let (answer, status) = tokio::join!(upload(&app, GRANT, users(100_000)).into_future(), stop);
+    assert!(
+        answer
+            .problem(503, "outcome_unknown")
+            .string("/detail")
+            .contains("again")
+    );
+    assert!(status.success());
+    assert_eq!(app.database.count("claims").await % 1000, 0);
+}
+
+#[tokio::test]
+async fn a_small_workbook_that_unpacks_to_too_much_is_refused() {
+    let app = sale(Backend::Sqlite, json!({})).await;
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let texts = (0..4300).map(|n| format!("{n}{}", "x".repeat(32_000)));
+    book.add_worksheet().write_column(0, 0, texts).unwrap();
+    upload(&app, GRANT, book.save_to_buffer().unwrap())
+        .await
+        .problem(413, "too_large");
+}

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::{column, has, sale, sample, upload};
-use crate::support::{Backend, TestApp, data};
+use crate::support::{Backend, Process, TestApp, data};
 
 const CLAIMS: &str = "/v1/imports/claims";
 const ORDERS: &str = "/v1/imports/orders";
@@ -189,4 +189,25 @@ async fn a_bad_json_row_fails_alone() {
         .post(CLAIMS, json!({"rows": []}))
         .await
         .invalid("rows");
+}
+
+#[tokio::test]
+async fn imported_claims_send_no_webhooks_and_verify() {
+    // It never answers, so whatever is sent stays in the outbox.
+    let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let app = TestApp::builder(Backend::Sqlite)
+        .env("COUPONCE_WEBHOOK_ALLOW", "127.0.0.1/32")
+        .start()
+        .await;
+    app.create_activity("sale", data::activity(json!({}))).await;
+    let url = format!("http://{}/", receiver.local_addr().unwrap());
+    let hook = json!({"url": url, "event_types": ["claim.created", "claim.redeemed"]});
+    app.api().post("/v1/webhooks", hook).await.expect(201);
+    has(
+        upload(&app, CLAIMS, sample("claims.csv")).await,
+        json!({"imported": 3}),
+    );
+    app.claimed("new", "sale", "five").await;
+    assert_eq!(app.database.count("webhook_deliveries").await, 1);
+    Process::run(&mut app.command(&["verify"]));
 }
