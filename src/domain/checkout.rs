@@ -223,10 +223,9 @@ fn spend(
         ClaimState::Revoked => return Err(Reason::Revoked.into()),
     };
     let Priced { item, discount, .. } = desk.books.quote(item, *amount, *currency, desk.now)?;
-    let discount = match held_price {
-        Some(promised) => promised,
-        None => discount.min(room_on_order(desk, &item, purchase)?),
-    };
+    // A held price is checked too: another coupon may since have been held at another amount.
+    let room = room_on_order(desk, &item, purchase, held_price.unwrap_or_default())?;
+    let discount = held_price.unwrap_or(discount.min(room));
 
     let (state, claim_state, kind) = match hold_until {
         Some(_) => (RedemptionState::Held, ClaimState::Held, EventType::ClaimHeld),
@@ -245,8 +244,13 @@ fn spend(
     Ok(())
 }
 
-/// How much of the order its other coupons leave to be taken off.
-fn room_on_order(desk: &Desk, item: &WalletItem, purchase: &Purchase) -> Result<Amount, Problem> {
+/// How much of the order its other coupons leave to be taken off, which must be at least `needed`.
+fn room_on_order(
+    desk: &Desk,
+    item: &WalletItem,
+    purchase: &Purchase,
+    needed: Amount,
+) -> Result<Amount, Problem> {
     let mut room = purchase.amount;
     let live = desk.books.live_redemptions(&purchase.order_id, desk.now);
     for other in live.filter(|other| other.claim_id != item.claim.id) {
@@ -266,8 +270,8 @@ fn room_on_order(desk: &Desk, item: &WalletItem, purchase: &Purchase) -> Result<
         }
         room = room - other.discount;
     }
-    if room < Amount::ZERO {
-        return Err(Reason::OrderHasCoupon.because("The order's other coupons exceed this amount. Hold them again at the new amount first."));
+    if room < needed {
+        return Err(Reason::OrderHasCoupon.because("The order's coupons exceed this amount. Hold each of them again at the same amount first."));
     }
     Ok(room)
 }

@@ -32,7 +32,7 @@ pub struct Order {
     pub commission: Option<Amount>,
     /// The revision that `commission` came with, since a report may leave it out.
     pub commission_revision: i64,
-    /// The sum of its refunds, at most `amount`.
+    /// The sum of its refunds, at most `amount` unless that is zero.
     pub refunded: Amount,
     /// The terms that it was paid under, and what they have paid.
     pub rebates: Vec<Rebate>,
@@ -159,8 +159,12 @@ pub(super) fn report(desk: &mut Desk, report: &Report) -> Decision {
         Some(known) => known.merge(report)?,
         None => Order::from(report),
     };
-    let (new, repeat) = (known.is_none(), known == Some(&order));
-    if !repeat {
+    let (new, changed) = (known.is_none(), known != Some(&order));
+    // A late, lower revision may still raise the bound on refunds, which is no news to its sender.
+    let repeat = known.is_some_and(|known| {
+        order == Order { highest_amount: order.highest_amount, ..known.clone() }
+    });
+    if changed {
         if order.is_paid() && !known.is_some_and(Order::is_paid) {
             pin_terms(desk, &mut order);
         }
@@ -232,7 +236,9 @@ fn pin_terms(desk: &mut Desk, order: &mut Order) {
 
 /// Stores the order, and brings its rebates, its user's rewards and its coupons in line with it.
 fn reconcile(desk: &mut Desk, mut order: Order) {
-    order.refunded = desk.books.refund_total(&order).min(order.amount);
+    // Cutting its refunds down to nothing would bring an order that is revised to zero back to life.
+    let most = if order.amount == Amount::ZERO { order.highest_amount } else { order.amount };
+    order.refunded = desk.books.refund_total(&order).min(most);
     rebate::reconcile(desk, &mut order);
     reward::recount(desk, &mut order);
     desk.books.orders.put(order.clone());
