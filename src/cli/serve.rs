@@ -12,10 +12,11 @@ use crate::{
     console,
     domain::Secret,
     engine::{Engine, Options},
-    guard::{API_KEY_PREFIX, Destinations, RateLimits, RedisNodes, Turns, new_secret},
+    guard::{API_KEY_PREFIX, Destinations, RateLimits, RedisNodes, RedisUrl, Turns, new_secret},
     http::{self, App},
+    store::OrderStream,
     telemetry::{Outcomes, Scraper, Telemetry},
-    workers,
+    workers::{self, order_stream::Consumer},
 };
 
 pub async fn serve(settings: Settings) -> anyhow::Result<()> {
@@ -48,7 +49,13 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
         destinations.clone(),
         stopping.clone(),
     ));
+    let order_stream = settings.order_stream_url.as_ref().map(RedisUrl::client).transpose();
+    let order_stream = order_stream.context("COUPONCE_ORDER_STREAM_URL")?.map(OrderStream);
+    let consumer = order_stream
+        .clone()
+        .map(|stream| tokio::spawn(Consumer::new(engine.clone(), stream, stopping.clone()).run()));
     let app = Arc::new(App {
+        order_stream,
         engine: engine.clone(),
         limits: RateLimits::new(settings.user_rate),
         trusted_proxies: settings.trusted_proxies.0.iter().map(|network| network.0).collect(),
@@ -75,6 +82,9 @@ async fn run(settings: Settings, scraper: Scraper) -> anyhow::Result<()> {
     ));
     http::serve(api, router, stopping).await;
     let _ = webhooks.await;
+    if let Some(consumer) = consumer {
+        consumer.await?;
+    }
     engine.drain().await;
     tracing::info!("stopped");
     Ok(())

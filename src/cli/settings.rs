@@ -74,6 +74,10 @@ pub struct Settings {
     #[arg(long, env = "COUPONCE_REDIS_CLUSTER", value_parser = BoolishValueParser::new())]
     pub redis_cluster: bool,
 
+    /// The Redis whose stream `couponce:orders` is consumed
+    #[arg(long, value_name = "URL", env = "COUPONCE_ORDER_STREAM_URL", hide_env_values = true)]
+    pub order_stream_url: Option<RedisUrl>,
+
     /// The first API key; without it, one is made and shown once
     #[arg(long, value_name = "KEY", env = "COUPONCE_ADMIN_KEY", hide_env_values = true, value_parser = api_key)]
     pub admin_key: Option<Secret>,

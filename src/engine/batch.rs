@@ -55,7 +55,7 @@ impl Batch {
         let changed =
             books.events.len() > first_event || matches!(request.command, Command::Conclude(_));
         let once = request.once.filter(|_| changed);
-        let receipt = once.map(|once| once.bind(wire::answer(&outcome), *now + self.retention));
+        let receipt = once.map(|once| once.bind(&outcome, *now + self.retention));
         if let Some(receipt) = &receipt {
             receipts.put(receipt.clone());
         }

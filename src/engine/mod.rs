@@ -114,6 +114,17 @@ impl Engine {
         Ok(reply)
     }
 
+    /// Queues a stream message now, so that several are decided in the order of the calls.
+    pub fn enqueue(
+        &self,
+        request: Request,
+    ) -> Result<impl Future<Output = Result<Reply, Problem>> + use<>, Problem> {
+        Ok(self.lane(&request.command).reserve()?.send(Arc::new(request)))
+    }
+
+    /// How many single commands fill a transaction.
+    pub const BATCH: usize = queue::MAX_BATCH;
+
     /// Submits a command that has no idempotency key.
     pub async fn run(self: &Arc<Self>, command: Command, actor: &Name, trace: &Trace) -> Decision {
         match self
@@ -153,6 +164,11 @@ impl Engine {
     /// For reads.
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// How many requests may wait in one lane.
+    pub fn queue_limit(&self) -> usize {
+        self.slow_lane.limit()
     }
 
     pub fn queue_depth(&self) -> usize {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Engine, Reply, Request};
 use crate::{
-    domain::{Answer, Layer, Problem, Reason, Receipt, Timestamp, Wants, digest},
+    domain::{Layer, Outcome, Problem, Reason, Receipt, Timestamp, Wants, digest},
     guard::Token,
     store::Loaded,
     wire,
@@ -58,7 +58,10 @@ impl Once {
         }
     }
 
-    pub(super) fn bind(&self, answer: Answer, keep_until: Timestamp) -> Receipt {
+    pub(super) fn bind(&self, outcome: &Outcome, keep_until: Timestamp) -> Receipt {
+        // Nobody waits for the answer to a stream message, so it is not stored.
+        let answer =
+            wire::answer(if self.layer == Layer::Message { &Outcome::Done } else { outcome });
         // A record that went before its token did would let the token pay again.
         let outlive_token = self.valid_until.map(|end| end + Duration::from_hours(1));
         Receipt {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The most commands in one transaction, apart from a bulk chunk that tips it over.
-const MAX_BATCH: usize = 512;
+pub(super) const MAX_BATCH: usize = 512;
 /// A request that has not been started by then is refused. It outlasts a stalled instance's locks.
 const START_WITHIN: Duration = Duration::from_secs(8);
 const ANSWER_WITHIN: Duration = Duration::from_millis(9500);
@@ -66,18 +66,29 @@ impl Queue {
         }
     }
 
+    pub fn limit(&self) -> usize {
+        self.0.max_capacity()
+    }
+
     pub fn depth(&self) -> usize {
         self.0.max_capacity() - self.0.capacity()
     }
 }
 
 impl Place<'_> {
-    pub async fn send(self, request: Arc<Request>) -> Result<Reply, Problem> {
+    /// Queues the request at once, whenever its reply is awaited.
+    pub fn send(
+        self,
+        request: Arc<Request>,
+    ) -> impl Future<Output = Result<Reply, Problem>> + use<> {
         let (reply, answer) = oneshot::channel();
         self.0.send(Job { request, queued_at: Instant::now(), reply });
-        match tokio::time::timeout(ANSWER_WITHIN, answer).await {
-            Ok(Ok(result)) => result,
-            _ => Err(Reason::OutcomeUnknown.into()),
+        let answer = tokio::time::timeout(ANSWER_WITHIN, answer);
+        async {
+            match answer.await {
+                Ok(Ok(result)) => result,
+                _ => Err(Reason::OutcomeUnknown.into()),
+            }
         }
     }
 }

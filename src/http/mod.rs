@@ -26,6 +26,7 @@ use crate::{
     domain::{Problem, Reason},
     engine::Engine,
     guard::{Destinations, RateLimits, Turns},
+    store::OrderStream,
     telemetry::Outcomes,
 };
 
@@ -33,6 +34,7 @@ use crate::{
 pub struct App {
     pub engine: Arc<Engine>,
     pub limits: RateLimits,
+    pub order_stream: Option<OrderStream>,
     pub trusted_proxies: Vec<IpNet>,
     /// Where webhooks may be sent.
     pub destinations: Destinations,

@@ -10,6 +10,7 @@ mod locks;
 mod migrate;
 #[path = "../../migrations/mod.rs"]
 mod migrations;
+mod order_stream;
 mod outbox;
 mod pool;
 mod read;
@@ -28,6 +29,7 @@ pub use connect::DatabaseUrl;
 pub use error::{Fault, StoreError};
 pub use fetch::Loaded;
 pub use locks::LockId;
+pub use order_stream::{OrderStream, StreamEntry, StreamLink};
 use pool::{Pool, Purpose};
 pub use read::*;
 pub use snapshot::{Snapshot, Span};

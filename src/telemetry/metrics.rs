@@ -228,6 +228,32 @@ impl Metrics {
     }
 }
 
+/// They exist only when an order stream is configured.
+pub struct StreamGauges {
+    pub up: Gauge,
+    lag: Gauge,
+    pending: Gauge,
+    dead_letters: Gauge,
+}
+
+impl StreamGauges {
+    pub fn register() -> Self {
+        Self {
+            up: level("couponce_stream_up", "Whether the order stream's Redis answers."),
+            lag: level("couponce_stream_lag", "Entries of the order stream not yet read."),
+            pending: level("couponce_stream_pending", "Entries read and not yet acknowledged."),
+            dead_letters: level("couponce_stream_dead_letters", "Entries that are set aside."),
+        }
+    }
+
+    pub fn set(&self, lag: usize, pending: usize, dead_letters: usize) {
+        let level = |count| u32::try_from(count).unwrap_or(u32::MAX);
+        self.lag.set(level(lag));
+        self.pending.set(level(pending));
+        self.dead_letters.set(level(dead_letters));
+    }
+}
+
 /// One counter for each value of a label. No other value can ever appear.
 pub struct Counters(Vec<(&'static str, Counter)>);
 

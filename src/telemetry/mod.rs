@@ -12,7 +12,7 @@ use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::Subscribe
 
 pub use self::{
     logs::LogFormat,
-    metrics::{Counters, Metrics, metrics},
+    metrics::{Counters, Metrics, StreamGauges, metrics},
     outcomes::{Outcomes, Tally},
     scrape::Scraper,
     traces::Trace,

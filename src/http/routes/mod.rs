@@ -12,6 +12,7 @@ mod health;
 mod imports;
 mod ledger;
 mod live;
+mod order_stream;
 mod orders;
 mod tokens;
 mod wallets;
@@ -36,6 +37,7 @@ pub(super) fn all() -> Routes {
         .merge(tokens::routes())
         .merge(checkout::routes())
         .merge(orders::routes())
+        .merge(order_stream::routes())
         .merge(ledger::routes())
         .merge(codes::routes())
         .merge(grants::routes())
