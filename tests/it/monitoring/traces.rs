@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::sink::Sink;
 use crate::support::{
-    Backend, Instance, Port, Process, Request, Scratch, TestApp, at_once, data, eventually,
+    Backend, Instance, Port, Process, Redis, Request, Scratch, TestApp, at_once, data, eventually,
 };
 
 const CALLER: &str = "b7ad6b7169203331";
@@ -49,13 +49,14 @@ fn spans(collector: &Sink) -> Vec<Span> {
     scopes.flat_map(|scope| scope.spans).collect()
 }
 
-/// The server span of a trace, and the others in time order, all of which are its children.
+/// The root span of a trace, and the others in time order, all of which are its children.
 fn tree(collector: &Sink, trace: u128) -> (Span, Vec<Span>) {
     let mut spans = spans(collector);
     spans.retain(|span| span.trace_id == trace.to_be_bytes());
     spans.sort_by_key(|span| span.start_time_unix_nano);
-    let root = spans.iter().position(|s| s.kind() == SpanKind::Server);
-    let root = spans.remove(root.expect("a server span"));
+    let is_root = |span: &Span| matches!(span.kind(), SpanKind::Server | SpanKind::Consumer);
+    let root = spans.iter().position(is_root);
+    let root = spans.remove(root.expect("a root span"));
     for child in &spans {
         assert_eq!(child.parent_span_id, root.span_id, "{}", child.name);
     }
@@ -248,4 +249,27 @@ async fn a_misspelt_protocol_stops_the_start() {
     );
     assert!(!server.wait().success());
     assert!(server.stderr().contains("`http` is not http/protobuf"));
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_stream_message_has_a_span_under_its_producers() {
+    let (collector, redis) = (Sink::start().await, Redis::start());
+    let stream = [("COUPONCE_ORDER_STREAM_URL", &*redis.url())];
+    let app = sale(Backend::Sqlite, &collector.url(""), &stream).await;
+    let order = data::order("a", "ann", "30.00", "paid");
+    let parent = format!("00-{:032x}-{CALLER}-01", 1);
+    let add =
+        format!("XADD couponce:orders * message_id m type order body {order} traceparent {parent}");
+    redis.command::<String>(&add.split(' ').collect::<Vec<_>>());
+    let handled = async || app.metrics().await.count("stream_messages_total") == 1;
+    eventually("the message is handled", handled).await;
+    app.instances[0].stop().await;
+
+    let (root, steps) = tree(&collector, 1);
+    assert_eq!(root.name, "process couponce:orders");
+    assert_eq!(root.kind(), SpanKind::Consumer);
+    assert_eq!(hex::encode(&root.parent_span_id), CALLER);
+    assert_eq!(attribute(&root.attributes, "messaging.message.id"), "m");
+    assert_eq!(names(&steps), STEPS[1..]);
 }
