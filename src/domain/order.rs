@@ -145,6 +145,13 @@ impl Books {
         self.refunds_of(&order.id).map(|refund| order.currency.nearest(refund.amount)).sum()
     }
 
+    /// What [`Order::refunded`] has to be.
+    pub(super) fn refunded(&self, order: &Order) -> Amount {
+        // Cutting its refunds down to nothing would revive an order that is revised to zero.
+        let most = if order.amount == Amount::ZERO { order.highest_amount } else { order.amount };
+        self.refund_total(order).min(most)
+    }
+
     pub fn order_state(&self, id: &OrderId) -> Result<OrderState, Problem> {
         let order = self.orders.get(id).ok_or_else(|| Problem::missing("order", id))?.clone();
         let rewards =
@@ -236,9 +243,7 @@ fn pin_terms(desk: &mut Desk, order: &mut Order) {
 
 /// Stores the order, and brings its rebates, its user's rewards and its coupons in line with it.
 fn reconcile(desk: &mut Desk, mut order: Order) {
-    // Cutting its refunds down to nothing would bring an order that is revised to zero back to life.
-    let most = if order.amount == Amount::ZERO { order.highest_amount } else { order.amount };
-    order.refunded = desk.books.refund_total(&order).min(most);
+    order.refunded = desk.books.refunded(&order);
     rebate::reconcile(desk, &mut order);
     reward::recount(desk, &mut order);
     desk.books.orders.put(order.clone());

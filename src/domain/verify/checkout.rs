@@ -43,7 +43,7 @@ pub fn orders(books: &Books, found: &mut Findings) {
     for order in books.orders.rows() {
         found.checked.orders += 1;
         let money = |amount| order.currency.figure(amount);
-        let refunded = books.refund_total(order).min(order.amount);
+        let refunded = books.refunded(order);
         let subject = Subject::default().user(&order.user_id).order(&order.id);
         found.compare(
             Check::Refund,
