@@ -83,7 +83,7 @@ async fn database_return(backend: Backend) {
 async fn paused_instance(backend: Backend) {
     let database = Database::private(backend).await;
     let proxy = Proxy::to(database.server().address()).await;
-    let url = database.url_via(proxy.address());
+    let url = proxy.url_of(&database);
     let app = deploy(database, |builder| {
         builder
             .instances(2)

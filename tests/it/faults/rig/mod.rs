@@ -22,7 +22,7 @@ use super::checker::{self, Violation};
 use super::history::{Call, Guard, Operation, Owner, Verdict};
 use super::state::State;
 use crate::support::{
-    AppBuilder, Backend, Database, Redis, Signal, TestApp, eventually, eventually_within,
+    AppBuilder, Backend, Database, Process, Redis, Signal, TestApp, eventually, eventually_within,
 };
 
 pub const CLIENTS: usize = 12;
@@ -55,11 +55,7 @@ impl Rig {
         for i in 0..INSTANCES {
             if database.backend() != Backend::Sqlite {
                 let proxy = Proxy::to(database.server().address()).await;
-                builder = builder.instance_env(
-                    i,
-                    "COUPONCE_DATABASE_URL",
-                    database.url_via(proxy.address()),
-                );
+                builder = builder.instance_env(i, "COUPONCE_DATABASE_URL", proxy.url_of(&database));
                 database_proxies.push(proxy);
             }
             let proxies: Vec<_> = stream::iter(&redis)
@@ -163,6 +159,7 @@ impl Rig {
             instance.ready().await;
         }
         self.traffic().await;
+        self.verify();
         self.set_clients(0);
         std::mem::take(&mut self.clients).join_all().await;
 
@@ -177,6 +174,7 @@ impl Rig {
         let history = self.recorder().history();
         let state = State::read(self.app.on(1), &history).await;
         fail_on(&checker::check(&history, &state));
+        self.verify();
 
         let mut heard = BTreeMap::new();
         for verdict in history.iter().flat_map(Operation::verdicts) {
@@ -187,6 +185,16 @@ impl Rig {
             history.len(),
             unknowns.len()
         );
+    }
+
+    /// The service's own check, which must pass under traffic as well as after it.
+    fn verify(&self) {
+        let mut verify = self.app.command(&["verify"]);
+        // After a failover, only a proxy knows where the database is.
+        if let Some(proxy) = self.database_proxies.first() {
+            verify.env("COUPONCE_DATABASE_URL", proxy.url_of(&self.app.database));
+        }
+        Process::run(&mut verify);
     }
 
     /// Retries until the answer is final. A dead instance's locks may say `busy` for 10 s.

@@ -9,6 +9,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::support::{Backend, Database};
+
 pub struct Proxy {
     address: SocketAddr,
     controls: Arc<Controls>,
@@ -57,6 +59,15 @@ impl Proxy {
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// The way to `database` through this proxy, without the TLS that MySQL would offer.
+    pub fn url_of(&self, database: &Database) -> String {
+        let url = database.url_via(self.address);
+        match database.backend() {
+            Backend::MySql => url + "?ssl-mode=disabled",
+            _ => url,
+        }
     }
 
     /// Sends new connections elsewhere.
