@@ -3,15 +3,13 @@
 
 use std::time::Instant;
 
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
-};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
     Loaded, LockId,
     fetch::{Fetch, NO_KEY, texts, uuids},
     locks,
-    read::select,
+    read::{along, select},
     tables::codes,
 };
 use crate::domain::{Activity, Wants};
@@ -126,7 +124,7 @@ async fn free_codes(
     into: &mut Loaded,
 ) -> Result<(), DbErr> {
     for ((activity_id, coupon_id), count) in wants.free_codes(&into.books) {
-        let query = codes::Entity::find()
+        let query = along(codes::Entity, "codes_by_position")
             .filter(codes::Column::ActivityId.eq(activity_id.as_str()))
             .filter(codes::Column::CouponId.eq(coupon_id.as_str()))
             .filter(

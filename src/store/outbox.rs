@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::{
     Pool, Store, StoreError,
     pool::PATIENCE,
-    read::select,
+    read::{along, select},
     tables::{
         webhook_deliveries::{Column, Entity},
         webhooks,
@@ -22,7 +22,9 @@ use crate::domain::{Delivery, DeliveryState, Timestamp};
 const STEP: u16 = 512;
 
 pub(super) fn deliveries_in(webhook_id: Uuid, state: DeliveryState) -> Select<Entity> {
-    Entity::find().filter(Column::WebhookId.eq(webhook_id)).filter(Column::State.eq(state.as_str()))
+    along(Entity, "webhook_deliveries_due")
+        .filter(Column::WebhookId.eq(webhook_id))
+        .filter(Column::State.eq(state.as_str()))
 }
 
 impl Store {

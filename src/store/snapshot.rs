@@ -13,7 +13,7 @@ use super::{
     DatabaseUrl, Fault, Loaded, Pool, Purpose, Store, StoreError,
     fetch::{Fetch, texts, uuids},
     load::terms_of_claims,
-    read::select,
+    read::{along, select},
     tables::{
         Stored, activities, balances, claims, codes, coupon_records, ledger, orders, progress,
         redemptions, refunds, rewards, transfers,
@@ -284,15 +284,16 @@ impl Snapshot {
 }
 
 fn claims_of(id: &ActivityId) -> Select<claims::Entity> {
-    claims::Entity::find().filter(claims::Column::ActivityId.eq(id.as_str()))
+    along(claims::Entity, "claims_by_activity").filter(claims::Column::ActivityId.eq(id.as_str()))
 }
 
 fn ledger_of(id: &ActivityId) -> Select<ledger::Entity> {
-    ledger::Entity::find().filter(ledger::Column::ActivityId.eq(id.as_str()))
+    along(ledger::Entity, "ledger_by_activity").filter(ledger::Column::ActivityId.eq(id.as_str()))
 }
 
 fn pool_of(id: &ActivityId, coupon_id: &CouponId) -> Select<codes::Entity> {
-    let of_activity = codes::Entity::find().filter(codes::Column::ActivityId.eq(id.as_str()));
+    let of_activity =
+        along(codes::Entity, "codes_by_position").filter(codes::Column::ActivityId.eq(id.as_str()));
     of_activity.filter(codes::Column::CouponId.eq(coupon_id.as_str()))
 }
 

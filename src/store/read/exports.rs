@@ -9,7 +9,7 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
-use super::{Page, matching};
+use super::{Page, along, matching};
 use crate::{
     domain::{
         ActivityId, Claim, CouponId, FreshIds, LedgerEntry, OrderId, PoolCode, Redemption, Table,
@@ -28,7 +28,11 @@ impl Store {
         activity_id: &ActivityId,
         page: &Page<Uuid>,
     ) -> Result<Vec<Claim>, StoreError> {
-        let query = matching(claims::Entity::find(), claims::Column::ActivityId, Some(activity_id));
+        let query = matching(
+            along(claims::Entity, "claims_by_activity"),
+            claims::Column::ActivityId,
+            Some(activity_id),
+        );
         self.select(page.of(query, claims::Column::Id, Order::Asc, |id| (*id).into())).await
     }
 
@@ -38,14 +42,16 @@ impl Store {
         page: &Page<(Uuid, OrderId)>,
     ) -> Result<Vec<Redemption>, StoreError> {
         use redemptions::Column::{ActivityId, ClaimId, OrderId};
-        let query = matching(redemptions::Entity::find(), ActivityId, Some(activity_id)).apply_if(
-            page.after.as_ref(),
-            |query, (claim, order)| {
-                query
-                    .filter(ClaimId.gte(*claim))
-                    .filter(ClaimId.gt(*claim).or(OrderId.gt(order.as_str())))
-            },
-        );
+        let query = matching(
+            along(redemptions::Entity, "redemptions_by_activity"),
+            ActivityId,
+            Some(activity_id),
+        )
+        .apply_if(page.after.as_ref(), |query, (claim, order)| {
+            query
+                .filter(ClaimId.gte(*claim))
+                .filter(ClaimId.gt(*claim).or(OrderId.gt(order.as_str())))
+        });
         self.select(query.order_by_asc(ClaimId).order_by_asc(OrderId).limit(page.limit)).await
     }
 
@@ -55,7 +61,11 @@ impl Store {
         coupon_id: &CouponId,
         page: &Page<i64>,
     ) -> Result<Vec<PoolCode>, StoreError> {
-        let query = matching(codes::Entity::find(), codes::Column::ActivityId, Some(activity_id));
+        let query = matching(
+            along(codes::Entity, "codes_by_position"),
+            codes::Column::ActivityId,
+            Some(activity_id),
+        );
         let query = matching(query, codes::Column::CouponId, Some(coupon_id));
         self.select(
             page.of(query, codes::Column::Position, Order::Asc, |position| (*position).into()),

@@ -13,6 +13,7 @@ mod webhooks;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbErr, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
     QueryTrait, Select, Value,
+    sea_query::extension::mysql::{IndexHintScope, MySqlSelectStatementExt},
 };
 
 pub use self::{
@@ -45,6 +46,14 @@ impl<K> Page<K> {
         });
         query.apply_if(beyond, QueryFilter::filter).order_by(key, order).limit(self.limit)
     }
+}
+
+/// A table's rows, read along `index`. Left to itself, MariaDB may use only the columns that are
+/// compared for equality, and so reach each page by walking over all the pages before it.
+pub(super) fn along<E: EntityTrait>(_: E, index: &'static str) -> Select<E> {
+    let mut query = E::find();
+    QueryTrait::query(&mut query).force_index(index, IndexHintScope::All);
+    query
 }
 
 /// Keeps the rows whose `column` is `value`, if there is one.
