@@ -35,6 +35,9 @@ pub struct Generate {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({
+    "id": "vips", "activity_id": "spring", "coupon_id": "5-off", "user_ids": ["42", "43"],
+})))]
 pub struct GrantBody {
     /// Under one id, no user gets two coupons.
     pub id: Reference,

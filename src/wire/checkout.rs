@@ -20,6 +20,7 @@ pub struct QuoteBody {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"user_id": "42", "order_id": "o-1", "amount": "100.00", "currency": "CNY"})))]
 pub struct PurchaseBody {
     pub user_id: UserId,
     order_id: OrderId,
@@ -56,6 +57,7 @@ impl PurchaseBody {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"order_id": "o-1"})))]
 pub struct OrderIdBody {
     pub order_id: OrderId,
 }

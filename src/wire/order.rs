@@ -12,6 +12,10 @@ use crate::domain::{
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({
+    "order_id": "o-1", "user_id": "42", "amount": "100.00", "currency": "CNY",
+    "status": "paid", "paid_at": "2027-03-01T09:30:00+08:00",
+})))]
 pub struct OrderBody {
     pub order_id: OrderId,
     pub user_id: UserId,

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ADMIN_KEY, ROOT, startCouponce } from "./servers.js";
@@ -11,22 +12,23 @@ import { ADMIN_KEY, ROOT, startCouponce } from "./servers.js";
 const VENV = join(ROOT, "target/schemathesis");
 
 /**
- * One of everything, all called "seed", so that generated requests get further than a 404.
- * @param {Awaited<ReturnType<typeof startCouponce>>} server
+ * Creates what the document's examples name, so that requests get further than a 404.
+ * @param {import("couponce").Api} api
+ * @returns {Promise<string>} The id of a claim.
  */
-async function seed({ api }) {
-  const [id, amount, currency] = ["seed", "100.00", "USD"];
+async function seed(api) {
   const discount = { kind: "percent", percent: "25", cap: "20" };
-  await api.request("PUT", `/v1/activities/${id}`, {
-    currency,
-    coupons: [{ id, discount, stock: 1000, codes: "assigned", valid_days: 7 }],
+  await api.request("PUT", "/v1/activities/spring", {
+    currency: "CNY",
+    coupons: [{ id: "5-off", discount, stock: 1000, codes: "assigned", valid_days: 7 }],
     rebate: { percent: "5" },
-    rewards: [{ id, nth_order: 1, give: { cash: "8" } }],
+    rewards: [{ id: "first", nth_order: 1, give: { cash: "8" } }],
   });
-  await api.request("POST", `/v1/activities/${id}/coupons/${id}/codes`, { codes: [id, "spare"] });
-  await api.claim({ user_id: id, activity_id: id, coupon_id: id });
-  const order = { order_id: id, user_id: id, amount, currency, paid_at: new Date().toISOString() };
-  await api.request("POST", "/v1/orders", { ...order, status: "settled" });
+  const codes = Array.from({ length: 100 }, (_, number) => `CODE-${number}`);
+  await api.request("POST", "/v1/activities/spring/coupons/5-off/codes", { codes });
+  const order = { order_id: "o-2", user_id: "42", amount: "100", currency: "CNY", status: "settled" };
+  await api.request("POST", "/v1/orders", { ...order, paid_at: new Date().toISOString() });
+  return (await api.claim({ user_id: "42", activity_id: "spring", coupon_id: "5-off" })).claim.id;
 }
 
 /**
@@ -36,16 +38,19 @@ async function seed({ api }) {
 async function conforms(t, ...filter) {
   const server = await startCouponce({ COUPONCE_USER_RATE: "0" });
   t.after(server.stop);
-  await seed(server);
+  const env = { CLAIM_ID: await seed(server.api) };
+  const document = await (await fetch(`${server.url}/openapi.json`)).json();
+  // A webhook with a made-up URL would have the server call a stranger.
+  assert.ok(document.paths["/v1/webhooks"].post);
+  delete document.paths["/v1/webhooks"];
+  await writeFile(join(VENV, "openapi.json"), JSON.stringify(document));
   const options = [
     ["--config-file", join(ROOT, "tests/web/schemathesis.toml")],
-    ["run", `${server.url}/openapi.json`],
+    ["run", "openapi.json", "--url", server.url],
     ["--header", `Authorization: Bearer ${ADMIN_KEY}`],
-    // A webhook with a made-up URL would have the server call a stranger.
-    ["--exclude-path", "/v1/webhooks"],
     filter,
   ];
-  const run = spawn(join(VENV, "bin/schemathesis"), options.flat(), { cwd: VENV, signal: t.signal });
+  const run = spawn(join(VENV, "bin/schemathesis"), options.flat(), { cwd: VENV, env, signal: t.signal });
   let output = "";
   for (const stream of [run.stdout, run.stderr]) stream.on("data", (text) => (output += text));
   const [code] = await once(run, "close");
