@@ -91,11 +91,12 @@ export class Draft {
   /**
    * @param {string} path
    * @param {string} title
-   * @param {[value: string, text: string][]} options
+   * @param {[value: unknown, text: string][]} options
    */
   choice(path, title, options) {
-    const control = select(path, options, String(this.get(path)));
-    control.onchange = () => this.set(path, control.value);
+    const texts = options.map(([value, text]) => /** @type {[string, string]} */ ([String(value), text]));
+    const control = select(path, texts, String(this.get(path)));
+    control.onchange = () => this.set(path, options[control.selectedIndex]?.[0]);
     return field(title, control);
   }
 

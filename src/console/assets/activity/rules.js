@@ -13,7 +13,6 @@ export function newCoupon() {
     discount: { kind: "amount" },
     stock: null,
     per_user: { total: 1 },
-    claimable: true,
     debounce_seconds: 5,
   };
 }
@@ -142,7 +141,11 @@ function couponOptions(draft, at) {
       ["restore", t("The user gets it back")],
       ["forfeit", t("It stays spent")],
     ]),
-    draft.flag(`${at}.claimable`, t("Users may claim it themselves")),
+    draft.choice(`${at}.claimable`, t("Users may claim it themselves"), [
+      [undefined, t("Unless a reward gives it")],
+      [true, t("Always")],
+      [false, t("Never")],
+    ]),
     draft.flag(`${at}.stackable`, t("Combines with other coupons")),
   );
 }
