@@ -54,6 +54,12 @@ pub struct Claim {
 keyed!(Claim, id: Uuid);
 
 impl Claim {
+    /// The time whose tallies it goes into, when the last claim was at `last`. An import may be of
+    /// an earlier period. Any other claim is earlier only if the clock has stepped back.
+    pub(super) fn counts_at(&self, last: Timestamp) -> Timestamp {
+        if self.source == Source::Import { self.claimed_at } else { self.claimed_at.max(last) }
+    }
+
     /// A live hold outlasts the coupon's validity.
     pub fn state_at(&self, now: Timestamp) -> ClaimState {
         use ClaimState::{Available, Expired, Held};

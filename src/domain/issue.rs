@@ -66,7 +66,7 @@ impl Desk<'_> {
             Period::Day,
             &terms.zone,
             counter.last_claimed_at,
-            issue.at,
+            claim.counts_at(counter.last_claimed_at),
         );
         counter.last_claimed_at = counter.last_claimed_at.max(issue.at);
         self.books.counters.put(counter);

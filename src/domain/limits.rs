@@ -91,7 +91,7 @@ impl CouponRecord {
     }
 
     pub(super) fn count(&mut self, claim: &Claim, zone: &Zone) {
-        let (last, time) = (self.last_claimed_at, claim.claimed_at);
+        let (last, time) = (self.last_claimed_at, claim.counts_at(self.last_claimed_at));
         self.total += 1;
         self.in_day = counted(self.in_day, Period::Day, zone, last, time);
         self.in_week = counted(self.in_week, Period::Week, zone, last, time);
