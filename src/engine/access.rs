@@ -68,7 +68,8 @@ impl Engine {
                 return Ok(Some(found));
             }
         }
-        match tokio::time::timeout(Duration::from_secs(2), self.reload_access()).await {
+        // Boxed, as are other rare steps of a claim, or every request would carry its size.
+        match tokio::time::timeout(Duration::from_secs(2), Box::pin(self.reload_access())).await {
             Ok(true) => Ok(find(&self.access.keyring.load())),
             _ => Err(Reason::Unavailable.into()),
         }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 
 use tokio::sync::oneshot;
 
-use super::{Engine, Reply, Request};
+use super::{Engine, Reply, Request, queue::Place};
 use crate::{
     domain::{ClaimRequest, Command, Problem, Reason},
     telemetry::metrics,
@@ -24,9 +24,12 @@ impl Engine {
             return replied;
         }
 
+        // The place comes first, so that an overloaded service sheds before it troubles Redis.
+        let place = self.lane(&request.command).reserve()?;
         // A task of its own, so that the lock is released whatever becomes of the caller.
         let (answer, answered) = oneshot::channel();
-        self.claims.spawn(self.clone().claim_under_lock(request, closed, answer));
+        let task = self.clone().claim_under_lock(request, closed, place, answer);
+        self.claims.spawn_on(task, &self.locks_thread);
         let replied = answered.await.unwrap_or_else(|_| Err(Reason::OutcomeUnknown.into()));
         match &replied {
             Err(problem) if problem.reason.closes_coupon() => {
@@ -42,13 +45,9 @@ impl Engine {
         self: Arc<Self>,
         request: Arc<Request>,
         closed: Option<Reason>,
+        place: Place,
         answer: oneshot::Sender<Replied>,
     ) {
-        // The place comes first, so that an overloaded service sheds before it troubles Redis.
-        let place = match self.lane(&request.command).reserve() {
-            Ok(place) => place,
-            Err(problem) => return drop(answer.send(Err(problem))),
-        };
         let started = Instant::now();
         let lock = self.user_locks.lock(&claim_of(&request).user_id).await;
         let locked = Instant::now();
@@ -59,7 +58,9 @@ impl Engine {
             place.send(request).await
         } else {
             drop(place);
-            self.try_snapshot(&request, closed).await.unwrap_or_else(|| Err(Reason::Busy.into()))
+            Box::pin(self.try_snapshot(&request, closed))
+                .await
+                .unwrap_or_else(|| Err(Reason::Busy.into()))
         };
         let _ = answer.send(replied);
         if let Some(lock) = lock {

@@ -5,10 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tokio::runtime::Handle;
+
 use super::{
     Reply,
     batch::{self, Batch, Timeline},
-    queue::{Job, Jobs, Queue, spawn_vital},
+    queue::{Job, Jobs, Queue},
+    thread::spawn_vital,
 };
 use crate::{
     domain::{Problem, Reason},
@@ -41,23 +44,26 @@ impl Lane {
         }
     }
 
-    pub fn spawn(mut self, mut jobs: Jobs) {
-        spawn_vital(async move {
+    pub fn spawn(mut self, mut jobs: Jobs, thread: &Handle) {
+        spawn_vital(thread, async move {
             while let Some(batch) = jobs.next_batch().await {
-                self.settle(batch).await;
+                self.settle(batch, &jobs).await;
+                if jobs.is_empty() {
+                    self.writer.rest();
+                }
             }
         });
     }
 
     /// Answers every job, or hands it to the slow lane.
-    async fn settle(&mut self, jobs: Vec<Job>) {
+    async fn settle(&mut self, jobs: Vec<Job>, waiting: &Jobs) {
         let mut work = vec![(jobs, 1)];
         while let Some((mut jobs, tries)) = work.pop() {
             self.weed(&mut jobs);
             if jobs.is_empty() {
                 continue;
             }
-            let error = match self.transact(&jobs).await {
+            let error = match self.transact(&jobs, waiting).await {
                 Ok(replies) => {
                     jobs.into_iter().zip(replies).for_each(|(job, reply)| job.answer(reply));
                     continue;
@@ -123,7 +129,11 @@ impl Lane {
         jobs
     }
 
-    async fn transact(&self, jobs: &[Job]) -> Result<Vec<Result<Reply, Problem>>, StoreError> {
+    async fn transact(
+        &mut self,
+        jobs: &[Job],
+        waiting: &Jobs,
+    ) -> Result<Vec<Result<Reply, Problem>>, StoreError> {
         let started = Instant::now();
         let (transaction, loaded) = self.writer.begin(batch::wants(jobs)).await?;
         let mut batch = Batch::new(loaded, self.retention);
@@ -138,9 +148,9 @@ impl Lane {
 
         let changed = |reply: &Result<Reply, Problem>| reply.as_ref().is_ok_and(Reply::changed);
         if replies.iter().any(changed) {
-            transaction.write(&batch.loaded, &batch.outbox).await?;
+            self.writer.write(&transaction, &batch.loaded, &batch.outbox).await?;
             let written = Instant::now();
-            if let Err(error) = transaction.commit().await {
+            if let Err(error) = self.writer.commit(transaction, !waiting.is_empty()).await {
                 tracing::error!(%error, "a commit was not confirmed");
                 // A refusal may rest on a change that is now in doubt, so it is not given either.
                 let doubt = |reply| {

@@ -11,6 +11,7 @@ mod queue;
 mod rehearsal;
 mod request;
 mod terms;
+mod thread;
 mod verifier;
 
 use std::{
@@ -19,6 +20,7 @@ use std::{
 };
 
 use quick_cache::sync::Cache;
+use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
 use self::{access::Access, lane::Lane, once::ReplayCache, queue::Queue};
@@ -67,21 +69,23 @@ pub struct Engine {
     closed: Cache<(ActivityId, CouponId), Reason>,
     terms: Cache<ActivityId, (Arc<Terms>, Instant)>,
     claims: TaskTracker,
+    locks_thread: Handle,
 }
 
 impl Engine {
     pub async fn start(store: Store, options: Options) -> Result<Arc<Self>, StoreError> {
         let store = Arc::new(store);
+        let thread = thread::start("lanes");
         let (slow_lane, jobs) = Queue::new(options.queue_limit);
-        Lane::new(&store, options.retention, slow_lane.clone(), true).spawn(jobs);
+        Lane::new(&store, options.retention, slow_lane.clone(), true).spawn(jobs, &thread);
         let count = if store.has_one_writer() { 1 } else { ACTIVITY_LANES + 2 };
         let lanes = (0..count).map(|_| {
             let (queue, jobs) = Queue::new(options.queue_limit);
-            Lane::new(&store, options.retention, slow_lane.clone(), false).spawn(jobs);
+            Lane::new(&store, options.retention, slow_lane.clone(), false).spawn(jobs, &thread);
             queue
         });
         let (peeks, jobs) = Queue::new(options.queue_limit);
-        peek::spawn(store.clone(), jobs);
+        peek::spawn(store.clone(), jobs, &thread);
 
         let engine = Arc::new(Self {
             lanes: lanes.collect(),
@@ -94,14 +98,21 @@ impl Engine {
             closed: Cache::new(20_000),
             terms: Cache::new(1000),
             claims: TaskTracker::new(),
+            locks_thread: thread::start("user-locks"),
         });
         tokio::spawn(engine.clone().keep_access_fresh());
         Ok(engine)
     }
 
     /// Answers only once the outcome is committed. The work goes on even if this future is dropped.
-    pub async fn submit(self: &Arc<Self>, request: Request) -> Result<Reply, Problem> {
-        let request = Arc::new(request);
+    pub fn submit(
+        self: &Arc<Self>,
+        request: Request,
+    ) -> impl Future<Output = Result<Reply, Problem>> {
+        self.submit_shared(Arc::new(request))
+    }
+
+    async fn submit_shared(self: &Arc<Self>, request: Arc<Request>) -> Result<Reply, Problem> {
         let reply = match &request.command {
             Command::Claim(_) => self.claim(request.clone()).await?,
             command => self.lane(command).reserve()?.send(request.clone()).await?,
@@ -109,7 +120,7 @@ impl Engine {
         self.replays.remember(&request, &reply);
         if matches!(request.command, Command::Admin(_)) {
             // This instance honours the change at once; if the reload fails, the next one will.
-            let _ = self.reload_access().await;
+            let _ = Box::pin(self.reload_access()).await;
         }
         Ok(reply)
     }

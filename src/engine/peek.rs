@@ -5,18 +5,21 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tokio::runtime::Handle;
+
 use super::{
     Reply,
     batch::{self, Batch, Timeline},
-    queue::{Job, Jobs, spawn_vital},
+    queue::{Job, Jobs},
+    thread::spawn_vital,
 };
 use crate::{
     domain::{Problem, Reason},
     store::{Loaded, Store},
 };
 
-pub(super) fn spawn(store: Arc<Store>, mut queue: Jobs) {
-    spawn_vital(async move {
+pub(super) fn spawn(store: Arc<Store>, mut queue: Jobs, thread: &Handle) {
+    spawn_vital(thread, async move {
         while let Some(jobs) = queue.next_batch().await {
             let mut replies = peek(&store, &jobs).await.into_iter();
             for job in jobs {

@@ -42,7 +42,7 @@ pub(super) struct Queue(mpsc::Sender<Job>);
 pub(super) struct Jobs(mpsc::Receiver<Job>);
 
 /// A place in a queue.
-pub(super) struct Place<'a>(mpsc::Permit<'a, Job>);
+pub(super) struct Place(mpsc::OwnedPermit<Job>);
 
 impl Queue {
     pub fn new(limit: usize) -> (Self, Jobs) {
@@ -51,8 +51,8 @@ impl Queue {
     }
 
     /// Sheds the request at once if the queue is full.
-    pub fn reserve(&self) -> Result<Place<'_>, Problem> {
-        self.0.try_reserve().map(Place).map_err(|_| {
+    pub fn reserve(&self) -> Result<Place, Problem> {
+        self.0.clone().try_reserve_owned().map(Place).map_err(|_| {
             metrics().shed.increment(1);
             Reason::Unavailable
                 .because("The service is overloaded; this request was not applied. Retry shortly.")
@@ -61,7 +61,7 @@ impl Queue {
 
     pub fn forward(&self, job: Job) {
         match self.reserve() {
-            Ok(place) => place.0.send(job),
+            Ok(place) => drop(place.0.send(job)),
             Err(problem) => job.answer(Err(problem)),
         }
     }
@@ -75,7 +75,7 @@ impl Queue {
     }
 }
 
-impl Place<'_> {
+impl Place {
     /// Queues the request at once, whenever its reply is awaited.
     pub fn send(
         self,
@@ -94,6 +94,10 @@ impl Place<'_> {
 }
 
 impl Jobs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Waits for one job, and takes whatever else is already there. There is no timer: a lone
     /// request goes at once, and batches grow with load.
     pub async fn next_batch(&mut self) -> Option<Vec<Job>> {
@@ -109,14 +113,4 @@ impl Jobs {
         }
         Some(batch)
     }
-}
-
-/// Runs a lane. Requests would wait for ever on one that had panicked, so that ends the process.
-pub(super) fn spawn_vital(lane: impl Future<Output = ()> + Send + 'static) {
-    let lane = tokio::spawn(lane);
-    tokio::spawn(async move {
-        if lane.await.is_err_and(|error| error.is_panic()) {
-            std::process::exit(70);
-        }
-    });
 }

@@ -1,8 +1,17 @@
 //! Token-bucket rate limits. Each instance counts by itself.
 
-use std::{hash::Hash, net::IpAddr, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{
+    hash::Hash,
+    net::IpAddr,
+    num::NonZeroU32,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
 use quick_cache::sync::Cache;
 use uuid::Uuid;
 
@@ -13,13 +22,11 @@ use crate::{
 
 const FAILURES_A_MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
 const GUESSES_A_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
-/// Buckets that are in use are the last to be evicted, so a flood of new keys frees nobody.
-const BUCKETS: usize = 50_000;
 
 pub struct RateLimits {
-    user_rate: Option<NonZeroU32>,
-    users: Buckets<(UserId, Operation)>,
-    keys: Buckets<Uuid>,
+    users: Option<Buckets<(UserId, Operation)>>,
+    /// By rate, since one limiter has one quota.
+    keys: Cache<NonZeroU32, Arc<Buckets<Uuid>>>,
     addresses: Buckets<IpAddr>,
     guesses: Buckets<UserId>,
     /// Users who have run out of guesses, and until when.
@@ -29,12 +36,11 @@ pub struct RateLimits {
 impl RateLimits {
     pub fn new(user_rate: u32) -> Self {
         Self {
-            user_rate: NonZeroU32::new(user_rate),
-            users: Buckets::new(),
-            keys: Buckets::new(),
-            addresses: Buckets::new(),
-            guesses: Buckets::new(),
-            barred: Cache::new(BUCKETS),
+            users: NonZeroU32::new(user_rate).map(|rate| Buckets::new(Quota::per_second(rate))),
+            keys: Cache::new(4000),
+            addresses: Buckets::new(Quota::per_minute(FAILURES_A_MINUTE)),
+            guesses: Buckets::new(Quota::per_minute(GUESSES_A_MINUTE)),
+            barred: Cache::new(50_000),
         }
     }
 
@@ -44,24 +50,24 @@ impl RateLimits {
         operation: Operation,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let Some(rate) = self.user_rate else {
-            return Ok(());
-        };
-        let taken = self.users.take(&(user_id.clone(), operation), Quota::per_second(rate));
-        taken.map_err(|wait| refuse("user", now + wait))
+        let Some(users) = &self.users else { return Ok(()) };
+        users.take(&(user_id.clone(), operation)).map_err(|wait| refuse("user", now + wait))
     }
 
     pub fn key(&self, key: &ApiKey, now: Timestamp) -> Result<(), Problem> {
         let Some(rate) = key.rate.and_then(|rate| NonZeroU32::new(rate.try_into().ok()?)) else {
             return Ok(());
         };
-        self.keys.take(&key.id, Quota::per_second(rate)).map_err(|wait| refuse("key", now + wait))
+        let new = || Ok::<_, Problem>(Arc::new(Buckets::new(Quota::per_second(rate))));
+        self.keys
+            .get_or_insert_with(&rate, new)?
+            .take(&key.id)
+            .map_err(|wait| refuse("key", now + wait))
     }
 
     /// Only failures come here, so a valid caller at the same address is never locked out.
     pub fn failed_authentication(&self, address: IpAddr, now: Timestamp) -> Result<(), Problem> {
-        let taken = self.addresses.take(&address, Quota::per_minute(FAILURES_A_MINUTE));
-        taken.map_err(|wait| refuse("address", now + wait))
+        self.addresses.take(&address).map_err(|wait| refuse("address", now + wait))
     }
 
     /// Refuses right codes too, or the refusal would tell a guesser which are right.
@@ -73,7 +79,7 @@ impl RateLimits {
     }
 
     pub fn wrong_code(&self, user_id: &UserId, now: Timestamp) -> Result<(), Problem> {
-        self.guesses.take(user_id, Quota::per_minute(GUESSES_A_MINUTE)).map_err(|wait| {
+        self.guesses.take(user_id).map_err(|wait| {
             self.barred.insert(user_id.clone(), now + wait);
             refuse("code", now + wait)
         })
@@ -85,18 +91,39 @@ fn refuse(scope: &str, until: Timestamp) -> Problem {
     Reason::RateLimited.until(until)
 }
 
-/// governor's own keyed limiter grows without bound between sweeps.
-struct Buckets<K>(Cache<K, Arc<DefaultDirectRateLimiter>>);
+/// governor's keyed limiter, which by itself only grows. Buckets that have filled up again are
+/// dropped whenever their number doubles, so memory follows the last seconds' traffic.
+struct Buckets<K: Clone + Eq + Hash> {
+    limiter: DefaultKeyedRateLimiter<K>,
+    sweep_at: AtomicUsize,
+}
 
 impl<K: Clone + Eq + Hash> Buckets<K> {
-    fn new() -> Self {
-        Self(Cache::new(BUCKETS))
+    const FEW: usize = 2048;
+
+    fn new(quota: Quota) -> Self {
+        Self { limiter: RateLimiter::keyed(quota), sweep_at: Self::FEW.into() }
     }
 
     /// Takes one from the key's bucket, or says how long that would have to wait.
-    fn take(&self, key: &K, quota: Quota) -> Result<(), Duration> {
-        let new = || Ok::<_, Duration>(Arc::new(RateLimiter::direct(quota)));
-        let bucket = self.0.get_or_insert_with(key, new)?;
-        bucket.check().map_err(|full| full.wait_time_from(bucket.clock().now()))
+    fn take(&self, key: &K) -> Result<(), Duration> {
+        if self.limiter.len() > self.sweep_at.load(Ordering::Relaxed) {
+            self.limiter.retain_recent();
+            self.sweep_at.store(Self::FEW.max(2 * self.limiter.len()), Ordering::Relaxed);
+        }
+        let taken = self.limiter.check_key(key);
+        taken.map_err(|full| full.wait_time_from(self.limiter.clock().now()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_new_keys_is_forgotten() {
+        let buckets = Buckets::new(Quota::per_second(NonZeroU32::new(1_000_000).unwrap()));
+        assert!((0..100_000).all(|key| buckets.take(&key).is_ok()));
+        assert!(buckets.limiter.len() < 10_000);
     }
 }

@@ -27,7 +27,8 @@ use crate::{
 
 pub(super) struct Call {
     pub app: Arc<App>,
-    pub parts: Parts,
+    /// Boxed, since a call is moved through several futures.
+    pub parts: Box<Parts>,
     pub seen: Arc<Observation>,
     pub body: Bytes,
     /// Only a direct claim has none.

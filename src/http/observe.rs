@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::{
     domain::{Problem, UserId},
-    telemetry::{Metrics, Operation, Trace, Verdict, metrics},
+    telemetry::{Operation, Trace, Verdict, metrics},
     wire::{self, ProblemView},
 };
 
@@ -89,7 +89,7 @@ pub(super) async fn observe(mut request: Request, next: Next) -> Response {
         seen.trace.set("url.scheme", "http");
         verdict.inspect(|verdict| seen.trace.conclude(*verdict));
     }
-    Metrics::http_duration(route, method, status).record(duration);
+    metrics().time_http(&route, method, status, duration);
 
     if let Some(operation) = note.operation {
         let verdict = verdict.unwrap_or(Verdict::APPLIED);

@@ -8,7 +8,10 @@ use sea_orm::{
     Statement, Value,
 };
 
-use super::{tables::Stored, write::arrays};
+use super::{
+    tables::Stored,
+    write::{array, columns},
+};
 use crate::domain::{Books, Receipt, Table, Timestamp};
 
 /// What has been read so far.
@@ -144,7 +147,7 @@ async fn all_at_once(
     let mut values = Vec::new();
     let mut starts = vec![2];
     for (part, lookup) in lookups.iter_mut().enumerate() {
-        let columns = arrays(std::mem::take(&mut lookup.keys));
+        let columns = columns(std::mem::take(&mut lookup.keys));
         let list = |each: &dyn Fn(usize) -> String| {
             (1..=columns.len()).map(each).collect::<Vec<_>>().join(",")
         };
@@ -164,7 +167,7 @@ async fn all_at_once(
             lookup.table,
             lookup.joined(),
         );
-        values.extend(columns);
+        values.extend(columns.into_iter().map(array));
         starts.push(starts[part] + 1 + lookup.columns.len());
     }
 

@@ -60,11 +60,11 @@ impl Store {
     /// Connections for one lane, which no other work can hold up.
     pub fn writer(&self) -> Writer {
         if self.has_one_writer() {
-            return Writer(self.chores.clone());
+            return Writer::new(self.chores.clone());
         }
         let pool = Arc::new(Pool::new(self.url.clone(), Purpose::Write));
         self.pools.lock().push(pool.clone());
-        Writer(pool)
+        Writer::new(pool)
     }
 
     pub fn has_one_writer(&self) -> bool {

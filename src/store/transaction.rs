@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use sea_orm::{
-    DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode,
-    TransactionOptions, TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
 
 use super::{
@@ -13,11 +13,14 @@ use super::{
 use crate::domain::{Delivery, Wants};
 
 /// One lane's connections.
-pub struct Writer(pub(super) Arc<Pool>);
+pub struct Writer {
+    pool: Arc<Pool>,
+    /// An empty transaction that the last commit left open.
+    chained: Option<Transaction>,
+}
 
 /// Dropping it rolls it back.
-pub struct Transaction<'a> {
-    pool: &'a Pool,
+pub struct Transaction {
     db: Arc<DatabaseConnection>,
     inner: DatabaseTransaction,
 }
@@ -29,32 +32,56 @@ pub(super) async fn begin_writing(db: &DatabaseConnection) -> Result<DatabaseTra
 }
 
 impl Writer {
+    pub(super) fn new(pool: Arc<Pool>) -> Self {
+        Self { pool, chained: None }
+    }
+
     /// Begins, takes the locks that `wants` needs, and loads its rows.
-    pub async fn begin(&self, wants: Wants) -> Result<(Transaction<'_>, Loaded), StoreError> {
-        let db = self.0.connection();
+    pub async fn begin(&mut self, wants: Wants) -> Result<(Transaction, Loaded), StoreError> {
+        let (db, chained) = self.chained.take().map(|open| (open.db, open.inner)).unzip();
+        let db = db.unwrap_or_else(|| self.pool.connection());
         let mut loaded = Loaded::default();
         let work = async {
-            let inner = begin_writing(&db).await?;
+            let inner = match chained {
+                Some(inner) => inner,
+                None => begin_writing(&db).await?,
+            };
             load(&inner, wants, true, &mut loaded).await.map(|()| inner)
         };
-        let inner = self.0.guard(&db, PATIENCE, work).await?;
-        Ok((Transaction { pool: &self.0, db, inner }, loaded))
+        let inner = self.pool.guard(&db, PATIENCE, work).await?;
+        Ok((Transaction { db, inner }, loaded))
+    }
+
+    pub async fn write(
+        &self,
+        open: &Transaction,
+        loaded: &Loaded,
+        outbox: &[Delivery],
+    ) -> Result<(), StoreError> {
+        self.pool.guard(&open.db, PATIENCE, write(&open.inner, loaded, outbox)).await
+    }
+
+    /// After an error, the transaction may or may not have committed. If `more` is to come, the
+    /// same round trip begins the next one, which [`Self::begin`] or [`Self::rest`] must follow.
+    pub async fn commit(&mut self, open: Transaction, more: bool) -> Result<(), StoreError> {
+        if !more || open.db.get_database_backend() == DbBackend::Sqlite {
+            return self.pool.guard(&open.db, PATIENCE, open.inner.commit()).await;
+        }
+        self.pool
+            .guard(&open.db, PATIENCE, open.inner.execute_unprepared("COMMIT AND CHAIN"))
+            .await?;
+        self.chained = Some(open);
+        Ok(())
+    }
+
+    /// Leaves no transaction open.
+    pub fn rest(&mut self) {
+        self.chained = None;
     }
 
     /// Those of `locks` that nobody holds at this instant.
     pub async fn free(&self, locks: &BTreeSet<LockId>) -> Result<BTreeSet<LockId>, StoreError> {
-        self.0.run(PATIENCE, |db| async move { locks::free(&*db, locks).await }).await
-    }
-}
-
-impl Transaction<'_> {
-    pub async fn write(&self, loaded: &Loaded, outbox: &[Delivery]) -> Result<(), StoreError> {
-        self.pool.guard(&self.db, PATIENCE, write(&self.inner, loaded, outbox)).await
-    }
-
-    /// After an error, the transaction may or may not have committed.
-    pub async fn commit(self) -> Result<(), StoreError> {
-        self.pool.guard(&self.db, PATIENCE, self.inner.commit()).await
+        self.pool.run(PATIENCE, |db| async move { locks::free(&*db, locks).await }).await
     }
 }
 

@@ -3,7 +3,7 @@
 
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityName, EntityTrait, IdenStatic, Iterable,
-    Statement, Value, sea_query::ArrayType,
+    Statement, Value,
 };
 use uuid::Uuid;
 
@@ -118,24 +118,38 @@ impl Insert {
 }
 
 /// Each column travels as one array, so the statement's text does not depend on the batch's size.
+/// Most columns of a batch are the same in every row, and then their array has just that value.
 fn all_at_once(tables: Vec<Insert>) -> Statement {
     let mut values = Vec::new();
     let mut inserts = Vec::new();
     for mut table in tables {
-        let blanks: Vec<_> = table.rows[0].iter().map(|cell| blank(cell).1).collect();
-        let columns = table.columns.iter().zip(blanks).zip(values.len() + 1..);
-        let columns: Vec<_> = columns
-            .map(|((&(_, nullable), blank), n)| {
-                if nullable {
-                    format!("NULLIF(unnest(${n}), {blank})")
-                } else {
-                    format!("unnest(${n})")
-                }
-            })
-            .collect();
-        let insert = table.sql(DbBackend::Postgres, &format!("SELECT {}", columns.join(",")));
-        inserts.push(format!("w{} AS ({insert})", inserts.len()));
-        values.extend(arrays(std::mem::take(&mut table.rows)));
+        let (mut cells, mut sources) = (Vec::new(), Vec::new());
+        for ((cell, &(_, nullable)), n) in
+            table.rows[0].iter().zip(&table.columns).zip(values.len() + 1..)
+        {
+            let value = format!("COALESCE(c{n}, (SELECT (${n})[1]))");
+            cells.push(if nullable {
+                format!("NULLIF({value}, {})", blank(cell).1)
+            } else {
+                value
+            });
+            sources.push(format!("unnest(${n}) c{n}"));
+        }
+        let source =
+            format!("SELECT {} FROM (SELECT {}) cells", cells.join(","), sources.join(","));
+        inserts.push(format!(
+            "w{} AS ({})",
+            inserts.len(),
+            table.sql(DbBackend::Postgres, &source)
+        ));
+        // Rows differ in their keys, so some array always has the full length.
+        let mut columns = columns(std::mem::take(&mut table.rows));
+        for column in
+            columns.iter_mut().filter(|column| column.iter().all(|cell| *cell == column[0]))
+        {
+            column.truncate(1);
+        }
+        values.extend(columns.into_iter().map(array));
     }
     Statement::from_sql_and_values(
         DbBackend::Postgres,
@@ -144,17 +158,21 @@ fn all_at_once(tables: Vec<Insert>) -> Statement {
     )
 }
 
-/// Turns rows into one array for each column.
-pub(super) fn arrays(rows: Vec<Vec<Value>>) -> Vec<Value> {
-    let first = rows.first().map(Vec::as_slice).unwrap_or_default();
-    let mut columns: Vec<(ArrayType, Vec<Value>)> =
-        first.iter().map(|cell| (cell.array_type(), Vec::with_capacity(rows.len()))).collect();
+pub(super) fn columns(rows: Vec<Vec<Value>>) -> Vec<Vec<Value>> {
+    let width = rows.first().map_or(0, Vec::len);
+    let mut columns: Vec<_> = (0..width).map(|_| Vec::with_capacity(rows.len())).collect();
     for row in rows {
-        for ((_, column), cell) in columns.iter_mut().zip(row) {
-            column.push(if cell.is_some() { cell } else { blank(&cell).0 });
-        }
+        columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
     }
-    columns.into_iter().map(|(kind, column)| Value::Array(kind, Some(Box::new(column)))).collect()
+    columns
+}
+
+/// `cells` is not empty.
+pub(super) fn array(mut cells: Vec<Value>) -> Value {
+    for cell in cells.iter_mut().filter(|cell| !cell.is_some()) {
+        *cell = blank(cell).0;
+    }
+    Value::Array(cells[0].array_type(), Some(Box::new(cells)))
 }
 
 /// SeaORM cannot bind a NULL inside an array, so it travels as a value that no optional column

@@ -1,11 +1,12 @@
 //! Every metric's name and meaning. Each series is registered at zero, and its handle kept.
 
-use std::sync::LazyLock;
+use std::{sync::LazyLock, time::Duration};
 
 use metrics::{
     Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram,
     gauge, histogram,
 };
+use parking_lot::RwLock;
 
 use super::Operation;
 use crate::domain::{Layer, Reason};
@@ -40,11 +41,15 @@ pub struct Metrics {
     pub webhook_duration: Histogram,
     pub batch_size: Histogram,
     pub stages: Stages,
+    http: RwLock<Vec<HttpSeries>>,
 
     pub db_up: Gauge,
     pub webhook_backlog: Gauge,
     pub verify_violations: Gauge,
 }
+
+/// A route, a method and a status.
+type HttpSeries = (String, &'static str, u16, Histogram);
 
 pub struct Stages {
     pub lock: Histogram,
@@ -189,6 +194,7 @@ impl Metrics {
                 "Time that a webhook's receiver took.",
             ),
             batch_size: distribution("couponce_batch_size", "Commands in one transaction."),
+            http: RwLock::default(),
             stages: Stages {
                 lock: stage("lock"),
                 queue: stage("queue"),
@@ -215,8 +221,20 @@ impl Metrics {
     }
 
     /// Its series appear on first use, since most routes never answer with most statuses.
-    pub fn http_duration(route: String, method: &'static str, status: u16) -> Histogram {
-        histogram!("couponce_http_request_duration_seconds", "route" => route, "method" => method, "status" => status.to_string())
+    pub fn time_http(&self, route: &str, method: &'static str, status: u16, duration: Duration) {
+        let is_it =
+            |series: &&HttpSeries| (series.1, series.2) == (method, status) && series.0 == route;
+        if let Some((.., histogram)) = self.http.read().iter().find(is_it) {
+            return histogram.record(duration);
+        }
+        let labels = [
+            ("route", route.to_owned()),
+            ("method", method.into()),
+            ("status", status.to_string()),
+        ];
+        let histogram = histogram!("couponce_http_request_duration_seconds", &labels);
+        histogram.record(duration);
+        self.http.write().push((route.into(), method, status, histogram));
     }
 
     pub fn redis_node_up(node: &str) -> Gauge {

@@ -85,7 +85,7 @@ async fn submit(mut call: Call) -> Result<Reply, Problem> {
             .await;
     };
     call.app.limits.may_try_code(&user_id, call.now())?;
-    let replied = match call.store().code(code).await? {
+    let replied = match Box::pin(call.store().code(code)).await? {
         Some(pooled)
             if agree(body.activity_id.as_ref(), Some(&pooled.activity_id))
                 && agree(body.coupon_id.as_ref(), Some(&pooled.coupon_id)) =>
