@@ -43,7 +43,7 @@ impl Call {
     pub fn new(app: Arc<App>, parts: Parts, seen: Arc<Observation>) -> Self {
         Self {
             app,
-            parts,
+            parts: Box::new(parts),
             seen,
             body: Bytes::new(),
             key: None,
