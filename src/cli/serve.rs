@@ -120,6 +120,11 @@ async fn start_engine(settings: &Settings) -> anyhow::Result<Arc<Engine>> {
 async fn make_first_key(engine: &Arc<Engine>, given: Option<&Secret>) -> anyhow::Result<()> {
     let key = given.cloned().unwrap_or_else(|| new_secret(API_KEY_PREFIX));
     let made = engine.bootstrap(&key).await.context("cannot make the first API key")?;
+    if made && key.expose().len() < 16 {
+        tracing::warn!(
+            "COUPONCE_ADMIN_KEY is short enough to guess: rotate it before others can reach this port"
+        );
+    }
     if given.is_none() && made {
         // Not through the log, which is often shipped and kept.
         eprintln!("Your admin API key, which is not shown again: {}", key.expose());

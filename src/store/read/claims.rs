@@ -6,7 +6,7 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
-use super::{Page, matching};
+use super::{Page, along, matching};
 use crate::{
     domain::{
         ActivityId, Amount, Books, Claim, ClaimState, Code, CouponId, Currency, PoolCode, Priced,
@@ -105,7 +105,8 @@ impl Store {
 }
 
 fn filtered(filter: &ClaimFilter, now: Timestamp) -> sea_orm::Select<Entity> {
-    let query = matching(Entity::find(), Column::UserId, filter.user_id.as_ref());
+    let index = if filter.user_id.is_some() { "claims_by_user" } else { "claims_by_activity" };
+    let query = matching(along(Entity, index), Column::UserId, filter.user_id.as_ref());
     let query = matching(query, Column::ActivityId, filter.activity_id.as_ref());
     matching(query, Column::CouponId, filter.coupon_id.as_ref())
         .apply_if(filter.state, |query, state| query.filter(in_state(state, now)))

@@ -3,7 +3,7 @@
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter};
 use uuid::Uuid;
 
-use super::{Page, matching};
+use super::{Page, along, matching};
 use crate::{
     domain::{ActivityId, Claim, Event, EventType, OrderId, UserId},
     store::{
@@ -31,7 +31,15 @@ impl Store {
         filter: &EventFilter,
         page: &Page<Uuid>,
     ) -> Result<Vec<Event>, StoreError> {
-        let mut query = matching(Entity::find(), Column::UserId, filter.user_id.as_ref());
+        let index = match filter {
+            EventFilter { user_id: Some(_), .. } | EventFilter { claim_id: Some(_), .. } => {
+                "events_by_user"
+            }
+            EventFilter { order_id: Some(_), .. } => "events_by_order",
+            EventFilter { activity_id: Some(_), .. } => "events_by_activity",
+            _ => "PRIMARY",
+        };
+        let mut query = matching(along(Entity, index), Column::UserId, filter.user_id.as_ref());
         query = matching(query, Column::ActivityId, filter.activity_id.as_ref());
         query = matching(query, Column::OrderId, filter.order_id.as_ref());
         query = matching(query, Column::Kind, filter.kind.as_ref());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sea_orm::{ColumnTrait, EntityTrait, Order as Direction, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
-use super::{Page, matching};
+use super::{Page, along, matching};
 use crate::{
     domain::{
         Activity, Balance, LedgerEntry, Order, OrderId, OrderState, Progress, Refund, Timestamp,
@@ -104,7 +104,11 @@ impl Store {
         user_id: &UserId,
         page: &Page<Uuid>,
     ) -> Result<Vec<LedgerEntry>, StoreError> {
-        let query = matching(ledger::Entity::find(), ledger::Column::UserId, Some(user_id));
+        let query = matching(
+            along(ledger::Entity, "ledger_by_user"),
+            ledger::Column::UserId,
+            Some(user_id),
+        );
         self.select(page.of(query, ledger::Column::Id, Direction::Desc, |id| (*id).into())).await
     }
 }
