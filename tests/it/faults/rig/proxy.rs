@@ -147,7 +147,7 @@ impl Controls {
         let mut trap = self.trap.lock();
         let request = String::from_utf8_lossy(trap.as_ref().and(Some(request))?);
         *marked |= request.contains(&trap.as_ref()?.marker);
-        let statement = request.trim_end_matches('\0');
+        let statement = request.trim_end_matches('\0').trim_end_matches(" AND CHAIN");
         if statement.ends_with("ROLLBACK") {
             *marked = false;
         }
