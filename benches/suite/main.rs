@@ -45,9 +45,7 @@ fn main() -> anyhow::Result<ExitCode> {
 
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let rig = Rig::new(options);
     let results = runtime.block_on(run(&rig, &trials));
 

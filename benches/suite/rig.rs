@@ -13,12 +13,8 @@ use crate::roles::Player;
 use crate::support::servers::{connect, mysql, postgres};
 use crate::support::{AppBuilder, Backend, Database, Redis, Server, TestApp};
 
-pub const POSTGRES_SETTINGS: &[&str] = &[
-    "fsync=on",
-    "synchronous_commit=on",
-    "shared_buffers=2GB",
-    "max_wal_size=4GB",
-];
+pub const POSTGRES_SETTINGS: &[&str] =
+    &["fsync=on", "synchronous_commit=on", "shared_buffers=2GB", "max_wal_size=4GB"];
 pub const MYSQL_SETTINGS: &[&str] = &[
     "innodb-flush-log-at-trx-commit=1",
     "innodb-buffer-pool-size=2G",
@@ -35,11 +31,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub const USUAL: Self = Self {
-        backend: Backend::Postgres,
-        redis_nodes: 1,
-        distant: false,
-    };
+    pub const USUAL: Self = Self { backend: Backend::Postgres, redis_nodes: 1, distant: false };
 }
 
 pub struct Rig {
@@ -93,11 +85,7 @@ impl Rig {
         let addresses = nodes.iter().map(Redis::address).map(route);
         let redis_urls = addresses.map(|node| format!("redis://{node}")).collect();
         leftovers.redis.extend(nodes);
-        Site {
-            database,
-            database_url,
-            redis_urls,
-        }
+        Site { database, database_url, redis_urls }
     }
 
     /// Couponce with its default settings, logging to a file.
@@ -142,11 +130,9 @@ impl Rig {
     async fn database(&self, backend: Backend) -> Database {
         let (server, admin_url, force) = match backend {
             Backend::Sqlite => return Database::private(backend).await,
-            Backend::Postgres => (
-                &*self.postgres,
-                postgres::admin_url(self.postgres.address()),
-                "(FORCE)",
-            ),
+            Backend::Postgres => {
+                (&*self.postgres, postgres::admin_url(self.postgres.address()), "(FORCE)")
+            }
             Backend::MySql => (&*self.mysql, mysql::admin_url(self.mysql.address()), ""),
         };
         let database = Database::create(backend, Arc::clone(server)).await;

@@ -20,48 +20,24 @@ async fn a_change_needs_the_current_etag(backend: Backend) {
     let (api, original) = (app.api(), data::activity(json!({})));
     let renamed = data::activity(json!({"name": "Renamed"}));
     app.create_activity("sale", original.clone()).await;
-    let etag = app
-        .activity("sale")
-        .await
-        .header("etag")
-        .unwrap()
-        .to_owned();
+    let etag = app.activity("sale").await.header("etag").unwrap().to_owned();
 
     api.put(SALE, original.clone()).await.expect(200);
     app.claimed("ann", "sale", "five").await;
     let read = app.activity("sale").await;
-    assert_eq!(
-        read.header("etag"),
-        Some(&*etag),
-        "a claim changed the ETag"
-    );
+    assert_eq!(read.header("etag"), Some(&*etag), "a claim changed the ETag");
     api.put(SALE, read.body).await.expect(200);
 
-    api.put(SALE, renamed.clone())
-        .await
-        .problem(428, "version_required");
-    let edited = api
-        .put(SALE, renamed)
-        .header("if-match", &etag)
-        .await
-        .expect(200);
+    api.put(SALE, renamed.clone()).await.problem(428, "version_required");
+    let edited = api.put(SALE, renamed).header("if-match", &etag).await.expect(200);
     assert_ne!(edited.header("etag").unwrap(), etag);
-    api.put(SALE, original)
-        .header("if-match", &etag)
-        .await
-        .problem(412, "version_mismatch");
+    api.put(SALE, original).header("if-match", &etag).await.problem(412, "version_mismatch");
 
     let read = app.activity("sale").await;
-    assert_eq!(
-        (&read["name"], &read["coupons"][0]["claimed"]),
-        (&json!("Renamed"), &json!(1))
-    );
+    assert_eq!((&read["name"], &read["coupons"][0]["claimed"]), (&json!("Renamed"), &json!(1)));
     let events = api.list("/v1/events?activity_id=sale").await;
     let types: Vec<_> = events.iter().map(|event| &event["type"]).collect();
-    assert_eq!(
-        types,
-        ["activity.updated", "claim.created", "activity.created"]
-    );
+    assert_eq!(types, ["activity.updated", "claim.created", "activity.created"]);
 }
 
 async fn one_of_many_simultaneous_writers_wins(backend: Backend) {
@@ -72,9 +48,7 @@ async fn one_of_many_simultaneous_writers_wins(backend: Backend) {
 
     let read = app.activity("sale").await;
     let edits = (0..10).map(|i| {
-        let edit = app
-            .on(i)
-            .put(SALE, data::activity(json!({"name": format!("Edit {i}")})));
+        let edit = app.on(i).put(SALE, data::activity(json!({"name": format!("Edit {i}")})));
         edit.header("if-match", read.header("etag").unwrap())
     });
     let answers = at_once(edits).await;
@@ -86,8 +60,7 @@ async fn one_of_many_simultaneous_writers_wins(backend: Backend) {
 async fn an_edit_cannot_falsify_the_past(backend: Backend) {
     let app = TestApp::start(backend).await;
     let with_five = |fields| json!({"coupons": [data::coupon("five", fields), data::coupon("spare", json!({}))]});
-    app.create_activity("sale", data::activity(with_five(json!({}))))
-        .await;
+    app.create_activity("sale", data::activity(with_five(json!({})))).await;
     app.claimed("ann", "sale", "five").await;
     app.claimed("bob", "sale", "five").await;
     let before = app.activity("sale").await;
@@ -106,21 +79,10 @@ async fn an_edit_cannot_falsify_the_past(backend: Backend) {
     }
     assert_eq!(app.activity("sale").await.body, before.body);
 
-    let coupons = [
-        data::coupon("five", json!({"stock": 2})),
-        data::coupon("new", json!({})),
-    ];
-    app.edit_activity("sale", json!({"coupons": coupons}))
-        .await
-        .expect(200);
-    app.api()
-        .claim("cy", "sale", "five")
-        .await
-        .problem(409, "sold_out");
-    app.api()
-        .claim("cy", "sale", "spare")
-        .await
-        .problem(404, "not_found");
+    let coupons = [data::coupon("five", json!({"stock": 2})), data::coupon("new", json!({}))];
+    app.edit_activity("sale", json!({"coupons": coupons})).await.expect(200);
+    app.api().claim("cy", "sale", "five").await.problem(409, "sold_out");
+    app.api().claim("cy", "sale", "spare").await.problem(404, "not_found");
     app.claimed("cy", "sale", "new").await;
 }
 

@@ -50,12 +50,7 @@ async fn each_role_may_make_only_its_own_writes() {
             let request = client.request(method.parse().unwrap(), &path.replace("CLAIM", &claim));
             let answer = request.body("application/json", "{}").await;
             let allowed = role == owner || role == "admin";
-            assert_eq!(
-                answer.status != 403,
-                allowed,
-                "{role} {path}: {}",
-                answer.text
-            );
+            assert_eq!(answer.status != 403, allowed, "{role} {path}: {}", answer.text);
         }
     }
 }
@@ -71,9 +66,7 @@ async fn every_documented_route_refuses_a_caller_without_a_valid_key() {
         for method in operations.as_object().unwrap().keys() {
             let method: Method = method.to_uppercase().parse().unwrap();
             for client in [app.api().anonymous(), app.api().with_key("wrong")] {
-                let answer = client
-                    .request(method.clone(), &path.replace(['{', '}'], ""))
-                    .await;
+                let answer = client.request(method.clone(), &path.replace(['{', '}'], "")).await;
                 // So many failures from one address are also rate limited.
                 let refused = matches!(answer.outcome(), "unauthenticated" | "rate_limited");
                 assert!(refused, "{method} {path}: {}", answer.text);
@@ -85,10 +78,7 @@ async fn every_documented_route_refuses_a_caller_without_a_valid_key() {
 async fn a_rotated_key_keeps_its_identity_and_its_idempotency_keys(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
     app.create_activity("sale", data::activity(json!({}))).await;
-    let create = || {
-        app.api()
-            .post("/v1/api-keys", json!({"name": "shop", "role": "service"}))
-    };
+    let create = || app.api().post("/v1/api-keys", json!({"name": "shop", "role": "service"}));
     let created = create().await.expect(201);
     assert_eq!(create().await.status, 409, "the name is taken");
     let old = app.on(1).with_key(&created.string("/key"));
@@ -110,17 +100,11 @@ async fn a_rotated_key_keeps_its_identity_and_its_idempotency_keys(backend: Back
 async fn a_deleted_key_stops_working_on_every_instance(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
     app.create_activity("sale", data::activity(json!({}))).await;
-    let create = app
-        .api()
-        .post("/v1/api-keys", json!({"name": "shop", "role": "service"}));
+    let create = app.api().post("/v1/api-keys", json!({"name": "shop", "role": "service"}));
     let created = create.await.expect(201);
     let clients = [0, 1].map(|i| app.on(i).with_key(&created.string("/key")));
     for client in &clients {
-        client
-            .claim("ann", "sale", "five")
-            .key("k")
-            .await
-            .expect(201);
+        client.claim("ann", "sale", "five").key("k").await.expect(201);
     }
 
     let path = format!("/v1/api-keys/{}", created.string("/id"));

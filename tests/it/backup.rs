@@ -11,19 +11,9 @@ on_every_database!(a_restored_backup_remembers_claims_keys_and_tokens);
 
 async fn a_restored_backup_remembers_claims_keys_and_tokens(backend: Backend) {
     let original = TestApp::start(backend).await;
-    original
-        .create_activity("sale", data::activity_with_coupon(json!({"stock": 2})))
-        .await;
-    let first = original
-        .api()
-        .claim("安", "sale", "five")
-        .key("k")
-        .await
-        .expect(201);
-    let minted = original
-        .api()
-        .post("/v1/tokens", json!({"purpose": "claim"}))
-        .await;
+    original.create_activity("sale", data::activity_with_coupon(json!({"stock": 2}))).await;
+    let first = original.api().claim("安", "sale", "five").key("k").await.expect(201);
+    let minted = original.api().post("/v1/tokens", json!({"purpose": "claim"})).await;
 
     let database = Database::shared(backend).await;
     copy(&original.database, &database).await;
@@ -31,10 +21,7 @@ async fn a_restored_backup_remembers_claims_keys_and_tokens(backend: Backend) {
 
     let claim = |user| restored.api().claim(user, "sale", "five");
     assert_eq!(claim("安").key("k").await.expect(201).body, first.body);
-    claim("bob")
-        .token(&minted.string("/tokens/0"))
-        .await
-        .expect(201);
+    claim("bob").token(&minted.string("/tokens/0")).await.expect(201);
     claim("cy").await.problem(409, "sold_out");
 }
 
@@ -77,16 +64,7 @@ fn mysql_client(program: &str, database: &Database) -> Command {
     let url = url::Url::parse(&database.url()).unwrap();
     let mut command = Command::new(program);
     command
-        .args([
-            "--no-defaults",
-            "--host=127.0.0.1",
-            "--port",
-            &url.port().unwrap().to_string(),
-        ])
-        .args([
-            "--user=admin",
-            &format!("--password={PASSWORD}"),
-            &url.path()[1..],
-        ]);
+        .args(["--no-defaults", "--host=127.0.0.1", "--port", &url.port().unwrap().to_string()])
+        .args(["--user=admin", &format!("--password={PASSWORD}"), &url.path()[1..]]);
     command
 }

@@ -18,10 +18,7 @@ async fn a_bad_claim_names_its_field() {
     let app = TestApp::start(Backend::Sqlite).await;
     app.create_activity("sale", data::activity(json!({}))).await;
     let claim = |fields| {
-        app.api().post(
-            "/v1/claims",
-            data::merge(data::claim("ann", "sale", "five"), fields),
-        )
+        app.api().post("/v1/claims", data::merge(data::claim("ann", "sale", "five"), fields))
     };
 
     let too_long = json!("x".repeat(129));
@@ -43,16 +40,11 @@ async fn a_bad_claim_names_its_field() {
         .await
         .invalid("activity_id");
     for key in ["", "\"\"", &"k".repeat(256)] {
-        claim(json!({}))
-            .key(key)
-            .await
-            .problem(400, "invalid_request");
+        claim(json!({})).key(key).await.problem(400, "invalid_request");
     }
 
     assert_eq!(app.database.count("claims").await, 0);
-    claim(json!({"user_id": "字".repeat(128)}))
-        .await
-        .expect(201);
+    claim(json!({"user_id": "字".repeat(128)})).await.expect(201);
 }
 
 #[tokio::test]
@@ -64,20 +56,14 @@ async fn a_bad_activity_names_its_field() {
         |percent: &str| coupon(json!({"discount": {"kind": "percent", "percent": percent}}));
     let five = data::coupon("five", json!({}));
     let mut no_stock = coupon(json!({}));
-    no_stock["coupons"][0]
-        .as_object_mut()
-        .unwrap()
-        .remove("stock");
+    no_stock["coupons"][0].as_object_mut().unwrap().remove("stock");
 
     for (definition, field) in [
         (activity(json!({"currency": "XYZ"})), "currency"),
         (activity(json!({"time_zone": "Mars/Olympus"})), "time_zone"),
         (activity(json!({"name": "a\u{0}b"})), "name"),
         (activity(json!({"starts_at": "2027-02-30"})), "starts_at"),
-        (
-            activity(json!({"starts_at": "2027-03-02", "ends_at": "2027-03-01"})),
-            "ends_at",
-        ),
+        (activity(json!({"starts_at": "2027-03-02", "ends_at": "2027-03-01"})), "ends_at"),
         (activity(json!({"ends_at": "99999-12-31"})), "ends_at"),
         (activity(json!({"budget": "1_000"})), "budget"),
         (activity(json!({"budgit": "10.00"})), "budgit"),
@@ -85,31 +71,19 @@ async fn a_bad_activity_names_its_field() {
         (no_stock, "coupons[0].stock"),
         (coupon(json!({"stock": -1})), "coupons[0].stock"),
         (coupon(json!({"stock": u64::MAX})), "coupons[0].stock"),
-        (
-            coupon(json!({"per_user": {"year": 1}})),
-            "coupons[0].per_user.year",
-        ),
-        (
-            coupon(json!({"valid_days": u32::MAX})),
-            "coupons[0].valid_days",
-        ),
+        (coupon(json!({"per_user": {"year": 1}})), "coupons[0].per_user.year"),
+        (coupon(json!({"valid_days": u32::MAX})), "coupons[0].valid_days"),
         (amount(json!("5.001")), "coupons[0].discount.amount"),
         (amount(json!("-5.00")), "coupons[0].discount.amount"),
         (amount(json!("9".repeat(30))), "coupons[0].discount.amount"),
         (percent("101"), "coupons[0].discount.percent"),
-        (
-            data::merge(percent("25"), json!({"budget": "100"})),
-            "coupons[0].discount.cap",
-        ),
+        (data::merge(percent("25"), json!({"budget": "100"})), "coupons[0].discount.cap"),
         (
             data::merge(amount(json!("5.50")), json!({"currency": "JPY"})),
             "coupons[0].discount.amount",
         ),
     ] {
-        let answer = app
-            .api()
-            .put("/v1/activities/sale", definition.clone())
-            .await;
+        let answer = app.api().put("/v1/activities/sale", definition.clone()).await;
         assert_eq!(answer["field"], field, "{definition}: {}", answer.text);
         answer.invalid(field);
     }
@@ -122,12 +96,7 @@ async fn a_bad_activity_names_its_field() {
 fn hostile_requests(api: &Client) -> Vec<Request> {
     let raw = |body: &[u8]| api.post_raw("/v1/claims", JSON, body);
     let user = |json: &[u8]| {
-        raw(&[
-            br#"{"activity_id": "sale", "coupon_id": "five", "user_id": "#,
-            json,
-            b"}",
-        ]
-        .concat())
+        raw(&[br#"{"activity_id": "sale", "coupon_id": "five", "user_id": "#, json, b"}"].concat())
     };
     let order = |amount: &str| {
         let body = format!(
@@ -171,12 +140,7 @@ async fn hostile_requests_spoil_nothing_for_the_claims_around_them(backend: Back
     let (refusals, claims) = tokio::join!(at_once(hostile), at_once(honest));
 
     for (i, refusal) in refusals.iter().enumerate() {
-        assert_eq!(
-            refusal.outcome(),
-            "invalid_request",
-            "request {i}: {}",
-            refusal.text
-        );
+        assert_eq!(refusal.outcome(), "invalid_request", "request {i}: {}", refusal.text);
     }
     assert_eq!(tally(&claims), "50 × 201 claimed");
     assert_eq!(app.database.count("claims").await, 50);
@@ -193,22 +157,12 @@ async fn a_command_that_the_database_rejects_fails_alone(backend: Backend) {
         "ALTER TABLE claims ADD CONSTRAINT no_poison CHECK (user_id <> 'poison')"
     };
     app.database.execute(rejection).await;
-    let users = (0..60).map(|i| {
-        if i == 30 {
-            "poison".to_owned()
-        } else {
-            format!("user{i}")
-        }
-    });
+    let users = (0..60).map(|i| if i == 30 { "poison".to_owned() } else { format!("user{i}") });
 
     let mut answers = at_once(users.map(|user| app.api().claim(&user, "sale", "five"))).await;
 
     let poisoned = answers.remove(30);
-    assert!(
-        poisoned.status >= 500 && !poisoned.text.contains("poison"),
-        "{}",
-        poisoned.text
-    );
+    assert!(poisoned.status >= 500 && !poisoned.text.contains("poison"), "{}", poisoned.text);
     assert_eq!(tally(&answers), "59 × 201 claimed");
     assert_eq!(app.activity("sale").await["coupons"][0]["claimed"], 59);
 }
@@ -218,9 +172,7 @@ async fn slow_idle_and_oversized_connections_are_closed_and_hold_nobody_up() {
     let app = TestApp::start(Backend::Sqlite).await;
     app.create_activity("sale", data::activity(json!({}))).await;
     let open = async |opening: String| {
-        let mut connection = TcpStream::connect(app.instances[0].address())
-            .await
-            .unwrap();
+        let mut connection = TcpStream::connect(app.instances[0].address()).await.unwrap();
         connection.write_all(opening.as_bytes()).await.unwrap();
         connection
     };
@@ -231,23 +183,14 @@ async fn slow_idle_and_oversized_connections_are_closed_and_hold_nobody_up() {
     };
     let chunk = format!("{:x}\r\n{}\r\n", 65 * 1024, " ".repeat(65 * 1024));
     let mut connections = vec![
-        (
-            open(head("content-length: 1000000000\r\n\r\n")).await,
-            "HTTP/1.1 413",
-        ),
-        (
-            open(head("transfer-encoding: chunked\r\n\r\n") + &chunk).await,
-            "HTTP/1.1 413",
-        ),
+        (open(head("content-length: 1000000000\r\n\r\n")).await, "HTTP/1.1 413"),
+        (open(head("transfer-encoding: chunked\r\n\r\n") + &chunk).await, "HTTP/1.1 413"),
         (open("not HTTP at all\r\n\r\n".into()).await, "HTTP/1.1 400"),
     ];
     for _ in 0..50 {
         connections.push((open(String::new()).await, ""));
         connections.push((open(head("x-unfinished: ")).await, ""));
-        connections.push((
-            open(head("content-length: 50\r\n\r\n{")).await,
-            "HTTP/1.1 4",
-        ));
+        connections.push((open(head("content-length: 50\r\n\r\n{")).await, "HTTP/1.1 4"));
     }
 
     app.claimed("ann", "sale", "five").await;

@@ -48,10 +48,7 @@ async fn redis_over_tls_with_a_password() {
     node.command::<()>(&["ACL", "SETUSER", "shop", "on", ">p@ss", "~*", "+@all"]);
     let start = async |password: &str, authority: &Certificates| {
         let url = format!("rediss://shop:{password}@{}", tls_port.address());
-        let app = with_redis_urls(url)
-            .env("SSL_CERT_FILE", authority.path("ca.pem"))
-            .start()
-            .await;
+        let app = with_redis_urls(url).env("SSL_CERT_FILE", authority.path("ca.pem")).start().await;
         create_sale(&app).await;
         app
     };
@@ -60,19 +57,12 @@ async fn redis_over_tls_with_a_password() {
     sees_nodes_up(&app, 1).await;
     respects_a_lock_held_on(&app, std::slice::from_ref(&node), "ann").await;
 
-    for shut_out in [
-        start("wrong", &certificates).await,
-        start("p%40ss", &Certificates::new()).await,
-    ] {
+    for shut_out in
+        [start("wrong", &certificates).await, start("p%40ss", &Certificates::new()).await]
+    {
         shut_out.claimed("bob", "sale", "five").await;
         let metrics = shut_out.metrics().await;
-        assert_eq!(
-            (
-                metrics.count("redis_quorum"),
-                metrics.count("claims_unlocked_total")
-            ),
-            (0, 1)
-        );
+        assert_eq!((metrics.count("redis_quorum"), metrics.count("claims_unlocked_total")), (0, 1));
     }
 }
 
@@ -86,38 +76,24 @@ async fn a_redis_cluster_is_one_lock_spread_over_its_shards() {
         .map(|bus| Redis::start_with(&["--cluster-enabled", "yes", "--cluster-port", bus]));
     let first_port = shards[0].address().port().to_string();
     for (shard, (from, to)) in
-        shards
-            .iter()
-            .zip([("0", "5000"), ("5001", "10000"), ("10001", "16383")])
+        shards.iter().zip([("0", "5000"), ("5001", "10000"), ("10001", "16383")])
     {
         shard.command::<()>(&["CLUSTER", "ADDSLOTSRANGE", from, to]);
         shard.command::<()>(&["CLUSTER", "MEET", "127.0.0.1", &first_port, &bus_ports[0]]);
     }
-    let is_up = |shard: &Redis| {
-        shard
-            .command::<String>(&["CLUSTER", "INFO"])
-            .contains("cluster_state:ok")
-    };
+    let is_up =
+        |shard: &Redis| shard.command::<String>(&["CLUSTER", "INFO"]).contains("cluster_state:ok");
     eventually("the cluster forms", async || shards.iter().all(is_up)).await;
     let seeds = format!("{},{}", shards[0].url(), shards[1].url());
-    let app = with_redis_urls(seeds)
-        .env("COUPONCE_REDIS_CLUSTER", "true")
-        .start()
-        .await;
+    let app = with_redis_urls(seeds).env("COUPONCE_REDIS_CLUSTER", "true").start().await;
     create_sale(&app).await;
-    eventually("it has a quorum", async || {
-        app.metrics().await.count("redis_quorum") == 1
-    })
-    .await;
+    eventually("it has a quorum", async || app.metrics().await.count("redis_quorum") == 1).await;
 
     // The shard that is not among the seeds.
     let slot = |user: &String| {
         shards[2].command::<u16>(&["CLUSTER", "KEYSLOT", &format!("lock:coupon:{user}")])
     };
-    let user = (0..100)
-        .map(|i| format!("user{i}"))
-        .find(|user| slot(user) > 10_000)
-        .unwrap();
+    let user = (0..100).map(|i| format!("user{i}")).find(|user| slot(user) > 10_000).unwrap();
     respects_a_lock_held_on(&app, &shards[2..], &user).await;
 
     shards.iter().for_each(Redis::kill);
@@ -126,39 +102,21 @@ async fn a_redis_cluster_is_one_lock_spread_over_its_shards() {
 
 async fn database_tls_verifies_the_server(backend: Backend) {
     let certificates = Certificates::new();
-    let (certificate, key) = (
-        certificates.path("server.pem"),
-        certificates.path("server.key"),
-    );
+    let (certificate, key) = (certificates.path("server.pem"), certificates.path("server.key"));
     let (server, parameters) = if backend == Backend::Postgres {
         postgres::hand_over(key.as_ref());
-        let settings = [
-            "ssl=on",
-            &format!("ssl_cert_file={certificate}"),
-            &format!("ssl_key_file={key}"),
-        ];
-        (
-            postgres::start(&settings),
-            "sslmode=verify-full&sslrootcert",
-        )
+        let settings =
+            ["ssl=on", &format!("ssl_cert_file={certificate}"), &format!("ssl_key_file={key}")];
+        (postgres::start(&settings), "sslmode=verify-full&sslrootcert")
     } else {
         let settings = [format!("ssl-cert={certificate}"), format!("ssl-key={key}")];
-        (
-            mysql::start(&[&settings[0], &settings[1]]),
-            "ssl-mode=verify_identity&ssl-ca",
-        )
+        (mysql::start(&[&settings[0], &settings[1]]), "ssl-mode=verify_identity&ssl-ca")
     };
     let server = Arc::new(server);
     let trusting = async |authority: &Certificates| {
         let database = Database::create(backend, Arc::clone(&server)).await;
-        let url = format!(
-            "{}?{parameters}={}",
-            database.url(),
-            authority.path("ca.pem")
-        );
-        TestApp::builder(backend)
-            .database(database)
-            .env("COUPONCE_DATABASE_URL", url)
+        let url = format!("{}?{parameters}={}", database.url(), authority.path("ca.pem"));
+        TestApp::builder(backend).database(database).env("COUPONCE_DATABASE_URL", url)
     };
 
     let app = trusting(&certificates).await.start().await;
@@ -191,28 +149,17 @@ async fn respects_a_lock_held_on(app: &TestApp, nodes: &[Redis], user: &str) {
     let on_each = |words: &[&str]| nodes.iter().for_each(|node| node.command(words));
 
     on_each(&["SET", &key, "somebody else"]);
-    let busy = app
-        .api()
-        .claim(user, "sale", "five")
-        .await
-        .problem(429, "busy");
+    let busy = app.api().claim(user, "sale", "five").await.problem(429, "busy");
     assert!(busy.header("retry-after").is_some());
 
     on_each(&["DEL", &key]);
     let won = app.claimed(user, "sale", "five").await;
-    let released = async || {
-        nodes
-            .iter()
-            .all(|node| !node.command::<bool>(&["EXISTS", &key]))
-    };
+    let released = async || nodes.iter().all(|node| !node.command::<bool>(&["EXISTS", &key]));
     eventually("the lock is released", released).await;
 
     on_each(&["SET", &key, "somebody else"]);
     let again = app.api().claim(user, "sale", "five").await.expect(200);
-    assert_eq!(
-        again["claim"]["id"], won,
-        "a winner is answered without the lock"
-    );
+    assert_eq!(again["claim"]["id"], won, "a winner is answered without the lock");
     assert_eq!(app.metrics().await.count("claims_unlocked_total"), 0);
 }
 
@@ -223,9 +170,7 @@ impl Certificates {
     fn new() -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority
-            .distinguished_name
-            .push(DnType::CommonName, "Test authority");
+        authority.distinguished_name.push(DnType::CommonName, "Test authority");
         let authority =
             CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
@@ -233,10 +178,7 @@ impl Certificates {
 
         let files = Scratch::new();
         files.write("ca.pem", authority.pem());
-        files.write(
-            "server.pem",
-            server.signed_by(&key, &authority).unwrap().pem(),
-        );
+        files.write("server.pem", server.signed_by(&key, &authority).unwrap().pem());
         let key_file = files.write("server.key", key.serialize_pem());
         fs::set_permissions(key_file, Permissions::from_mode(0o600)).unwrap();
         Self(files)

@@ -7,23 +7,16 @@ use serde_json::json;
 
 use crate::support::{Answer, Backend, TestApp, data, eventually};
 
-on_every_database!(
-    a_timeline_follows_one_activity,
-    a_large_timeline_comes_in_bounded_pages
-);
+on_every_database!(a_timeline_follows_one_activity, a_large_timeline_comes_in_bounded_pages);
 
 fn total(page: &Answer, series: &str) -> i64 {
-    page.data()
-        .iter()
-        .map(|bucket| bucket[series].as_i64().unwrap())
-        .sum()
+    page.data().iter().map(|bucket| bucket[series].as_i64().unwrap()).sum()
 }
 
 async fn a_timeline_follows_one_activity(backend: Backend) {
     let app = TestApp::start(backend).await;
     for id in ["sale", "other"] {
-        app.create_activity(id, data::activity_with_coupon(json!({})))
-            .await;
+        app.create_activity(id, data::activity_with_coupon(json!({}))).await;
     }
     let path = "/v1/activities/sale/timeline";
     let mut cursor = app.api().get(path).await.expect(200).string("/next_cursor");
@@ -31,72 +24,36 @@ async fn a_timeline_follows_one_activity(backend: Backend) {
     app.claimed("ann", "other", "five").await;
     app.claimed("bo", "sale", "five").await;
     app.api()
-        .post(
-            &format!("/v1/claims/{claim}/redeem"),
-            data::checkout("ann", "o-1", "50.00"),
-        )
+        .post(&format!("/v1/claims/{claim}/redeem"), data::checkout("ann", "o-1", "50.00"))
         .await
         .expect(200);
 
     let mut seen = (0, 0);
     eventually("the redemption is counted", async || {
-        let page = app
-            .api()
-            .get(path)
-            .query("cursor", &cursor)
-            .await
-            .expect(200);
+        let page = app.api().get(path).query("cursor", &cursor).await.expect(200);
         cursor = page.string("/next_cursor");
-        seen = (
-            seen.0 + total(&page, "claims"),
-            seen.1 + total(&page, "redemptions"),
-        );
+        seen = (seen.0 + total(&page, "claims"), seen.1 + total(&page, "redemptions"));
         seen.1 > 0
     })
     .await;
     assert_eq!(seen, (2, 1));
-    assert!(
-        app.api()
-            .get(path)
-            .query("cursor", &cursor)
-            .await
-            .data()
-            .is_empty()
-    );
+    assert!(app.api().get(path).query("cursor", &cursor).await.data().is_empty());
 
     app.api().get(path).query("step", "0").await.invalid("step");
-    app.api()
-        .get(path)
-        .query("cursor", "soon")
-        .await
-        .invalid("cursor");
-    app.api()
-        .get("/v1/activities/none/timeline")
-        .await
-        .problem(404, "not_found");
+    app.api().get(path).query("cursor", "soon").await.invalid("cursor");
+    app.api().get("/v1/activities/none/timeline").await.problem(404, "not_found");
 }
 
 async fn a_large_timeline_comes_in_bounded_pages(backend: Backend) {
     let app = TestApp::start(backend).await;
-    app.create_activity("sale", data::activity_with_coupon(json!({})))
-        .await;
+    app.create_activity("sale", data::activity_with_coupon(json!({}))).await;
     // 1,000 claims a second for 102 seconds, from a whole minute about ten minutes ago.
     let start = (jiff::Timestamp::now().as_second() / 60 - 10) * 60;
-    let (mut ids, binary) = (
-        FreshIds::new(1),
-        if backend == Backend::Postgres {
-            ""
-        } else {
-            "X"
-        },
-    );
+    let (mut ids, binary) = (FreshIds::new(1), if backend == Backend::Postgres { "" } else { "X" });
     for second in start..start + 102 {
         let at = second * 1_000_000;
         let rows = (0..1000).map(|_| {
-            let id = format!(
-                "{binary}'{}'",
-                ids.next(Timestamp::from_micros(at)).simple()
-            );
+            let id = format!("{binary}'{}'", ids.next(Timestamp::from_micros(at)).simple());
             format!("({id}, 'claim.created', {at}, 'test', 'sale', {id})")
         });
         let rows = rows.collect::<Vec<_>>().join(",");
@@ -111,71 +68,35 @@ async fn a_large_timeline_comes_in_bounded_pages(backend: Backend) {
     let minute = |index: i64, claims: i64| json!({"at": jiff::Timestamp::from_second(start + 60 * index).unwrap().to_string(), "claims": claims, "redemptions": 0});
     let first = app.api().get(path).await.expect(200);
     assert_eq!(first.data(), [minute(0, 60_000), minute(1, 40_000)]);
-    assert_eq!(
-        (first.time("/until").as_second(), &first["has_more"]),
-        (start + 100, &json!(true))
-    );
-    let second = app
-        .api()
-        .get(path)
-        .query("cursor", &first.string("/next_cursor"))
-        .await
-        .expect(200);
+    assert_eq!((first.time("/until").as_second(), &first["has_more"]), (start + 100, &json!(true)));
+    let second =
+        app.api().get(path).query("cursor", &first.string("/next_cursor")).await.expect(200);
     assert_eq!(second.data(), [minute(1, 2000)]);
     assert_eq!(second["has_more"], false);
-    assert!(
-        app.api()
-            .get(path)
-            .query("seconds", "60")
-            .await
-            .data()
-            .is_empty()
-    );
+    assert!(app.api().get(path).query("seconds", "60").await.data().is_empty());
 }
 
 #[tokio::test]
 async fn outcomes_are_counted_by_activity_and_cause() {
     let app = TestApp::start(Backend::Sqlite).await;
     for id in ["sale", "quiet"] {
-        app.create_activity(id, data::activity_with_coupon(json!({"stock": 1})))
-            .await;
+        app.create_activity(id, data::activity_with_coupon(json!({"stock": 1}))).await;
     }
     for key in ["first", "first", "second"] {
         app.api().claim("ann", "sale", "five").key(key).await;
     }
     for user in ["bo", "cy"] {
-        app.api()
-            .claim(user, "sale", "five")
-            .await
-            .problem(409, "sold_out");
+        app.api().claim(user, "sale", "five").await.problem(409, "sold_out");
     }
     app.claimed("ann", "quiet", "five").await;
 
-    let sale = app
-        .api()
-        .get("/v1/activities/sale/outcomes")
-        .await
-        .expect(200);
+    let sale = app.api().get("/v1/activities/sale/outcomes").await.expect(200);
     assert_eq!(sale["duplicates"], json!({"cache": 1, "record": 1}));
     assert_eq!(sale["refusals"], json!({"sold_out": 2}));
-    let quiet = app
-        .api()
-        .get("/v1/activities/quiet/outcomes")
-        .await
-        .expect(200);
-    assert_eq!(
-        quiet.body,
-        json!({"since": null, "duplicates": {}, "refusals": {}})
-    );
-    app.api()
-        .get("/v1/activities/none/outcomes")
-        .await
-        .problem(404, "not_found");
-    app.api()
-        .anonymous()
-        .get("/v1/activities/sale/outcomes")
-        .await
-        .problem(401, "unauthenticated");
+    let quiet = app.api().get("/v1/activities/quiet/outcomes").await.expect(200);
+    assert_eq!(quiet.body, json!({"since": null, "duplicates": {}, "refusals": {}}));
+    app.api().get("/v1/activities/none/outcomes").await.problem(404, "not_found");
+    app.api().anonymous().get("/v1/activities/sale/outcomes").await.problem(401, "unauthenticated");
 }
 
 #[tokio::test]
@@ -191,24 +112,9 @@ async fn every_file_of_the_console_is_served_under_its_policy() {
         let url = format!("/console/{}", path.strip_prefix(&root).unwrap().display())
             .replace("console/index.html", "");
         let file = app.api().anonymous().get(&url).await;
-        assert_eq!(
-            file.text,
-            std::fs::read_to_string(&path).unwrap(),
-            "is {url} in ASSETS?"
-        );
-        assert!(
-            file.header("content-security-policy")
-                .unwrap()
-                .starts_with("default-src 'none';")
-        );
-        app.api()
-            .get(&url)
-            .header("if-none-match", file.header("etag").unwrap())
-            .await
-            .expect(304);
+        assert_eq!(file.text, std::fs::read_to_string(&path).unwrap(), "is {url} in ASSETS?");
+        assert!(file.header("content-security-policy").unwrap().starts_with("default-src 'none';"));
+        app.api().get(&url).header("if-none-match", file.header("etag").unwrap()).await.expect(304);
     }
-    app.api()
-        .get("/console/missing.js")
-        .await
-        .problem(404, "not_found");
+    app.api().get("/console/missing.js").await.problem(404, "not_found");
 }

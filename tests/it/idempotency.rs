@@ -14,23 +14,14 @@ on_every_database!(
 async fn a_key_binds_the_parsed_request_and_nothing_else(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
     app.create_activity("sale", data::activity(json!({}))).await;
-    let first = app
-        .on(0)
-        .claim("7", "sale", "five")
-        .key("k")
-        .await
-        .expect(201);
+    let first = app.on(0).claim("7", "sale", "five").key("k").await.expect(201);
     assert!(!first.replayed());
 
     for instance in 0..2 {
         let api = app.on(instance);
         let respelt = r#"{ "coupon_id": "five", "activity_id": "s\u0061le", "user_id": 7 }"#;
         let retry = api.post_raw("/v1/claims", "application/json", respelt);
-        let retry = retry
-            .key("\"k\"")
-            .header("x-request-id", "retry-1")
-            .await
-            .expect(201);
+        let retry = retry.key("\"k\"").header("x-request-id", "retry-1").await.expect(201);
         assert!(retry.replayed());
         assert_eq!(retry.body, first.body);
         assert_eq!(retry.header("x-request-id"), Some("retry-1"));
@@ -38,10 +29,7 @@ async fn a_key_binds_the_parsed_request_and_nothing_else(backend: Backend) {
         let other_body = api.claim("8", "sale", "five");
         let other_path = api.post("/v1/activities/sale/pause", json!({}));
         for request in [other_body, other_path] {
-            request
-                .key("k")
-                .await
-                .problem(422, "idempotency_key_reused");
+            request.key("k").await.problem(422, "idempotency_key_reused");
         }
     }
 
@@ -56,17 +44,10 @@ async fn a_key_binds_the_parsed_request_and_nothing_else(backend: Backend) {
 async fn keys_that_look_alike_stay_apart(backend: Backend) {
     let app = TestApp::start(backend).await;
     let repeatable = json!({"per_user": {"total": 9}, "debounce_seconds": 0});
-    app.create_activity("sale", data::activity_with_coupon(repeatable))
-        .await;
+    app.create_activity("sale", data::activity_with_coupon(repeatable)).await;
     let long = "k".repeat(254);
 
-    for key in [
-        "key",
-        "KEY",
-        "\"key \"",
-        &format!("{long}a"),
-        &format!("{long}b"),
-    ] {
+    for key in ["key", "KEY", "\"key \"", &format!("{long}a"), &format!("{long}b")] {
         let claim = app.api().claim("ann", "sale", "five").key(key);
         let answer = claim.header("x-request-id", "the-same").await.expect(201);
         assert!(!answer.replayed(), "{key}");
@@ -93,17 +74,13 @@ async fn a_stored_answer_holds_no_secret(backend: Backend) {
 
 async fn expired_records_go_but_natural_keys_stay(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
-    app.create_activity("sale", data::activity_with_coupon(json!({"stock": null})))
-        .await;
+    app.create_activity("sale", data::activity_with_coupon(json!({"stock": null}))).await;
     for round in 0..12 {
         let users = (0..100).map(|i| format!("user{}", round * 100 + i));
         let claims = users.map(|user| app.api().claim(&user, "sale", "five").key(&user));
         at_once(claims).await;
     }
-    let aged = app
-        .database
-        .execute("UPDATE idempotency_records SET expires_at = 1")
-        .await;
+    let aged = app.database.execute("UPDATE idempotency_records SET expires_at = 1").await;
     assert_eq!(aged, 1200);
     let fresh = || app.on(1).claim("ann", "sale", "five").key("fresh");
     fresh().await.expect(201);

@@ -17,12 +17,7 @@ async fn one_users_flood_is_limited_and_spares_everyone_else() {
     let order = data::order("o1", "ann", "10.00", "paid");
     app.api().post("/v1/orders", order).await.expect(201);
     eventually("the bucket refills", async || claim().await.status == 200).await;
-    assert!(
-        app.metrics()
-            .await
-            .count(r#"rate_limited_total{scope="user"}"#)
-            > 0
-    );
+    assert!(app.metrics().await.count(r#"rate_limited_total{scope="user"}"#) > 0);
 }
 
 #[tokio::test]
@@ -36,12 +31,7 @@ async fn a_key_is_limited_only_if_it_has_a_rate() {
 
     let unlimited = at_once((0..200).map(|_| app.api().get("/v1/me"))).await;
     assert!(unlimited.iter().all(|answer| answer.status == 200));
-    assert!(
-        app.metrics()
-            .await
-            .count(r#"rate_limited_total{scope="key"}"#)
-            > 0
-    );
+    assert!(app.metrics().await.count(r#"rate_limited_total{scope="key"}"#) > 0);
 }
 
 #[tokio::test]
@@ -53,12 +43,7 @@ async fn guessing_keys_is_limited_whatever_address_it_claims_but_locks_nobody_ou
     app.api().get("/v1/me").await.expect(200);
     let newcomer = app.client_with_role("viewer").await;
     newcomer.get("/v1/me").await.expect(200);
-    assert!(
-        app.metrics()
-            .await
-            .count(r#"rate_limited_total{scope="address"}"#)
-            > 0
-    );
+    assert!(app.metrics().await.count(r#"rate_limited_total{scope="address"}"#) > 0);
 }
 
 #[tokio::test]
@@ -69,9 +54,7 @@ async fn behind_a_trusted_proxy_the_address_is_the_one_that_the_proxy_saw() {
     // The client writes the left of the header, and the proxy appends to it.
     flood_until_limited(|i| wrong_key(&app, &format!("198.51.100.{i}, 192.0.2.1"))).await;
 
-    wrong_key(&app, "192.0.2.2")
-        .await
-        .problem(401, "unauthenticated");
+    wrong_key(&app, "192.0.2.2").await.problem(401, "unauthenticated");
 }
 
 fn wrong_key(app: &TestApp, forwarded_for: &str) -> Request {
@@ -82,10 +65,7 @@ fn wrong_key(app: &TestApp, forwarded_for: &str) -> Request {
 async fn flood_until_limited(request: impl Fn(u8) -> Request) {
     let answers = at_once((1..=200).map(request)).await;
     let is_limited = |answer: &Answer| answer.outcome() == "rate_limited";
-    let limited = answers
-        .into_iter()
-        .find(is_limited)
-        .expect("no request was limited");
+    let limited = answers.into_iter().find(is_limited).expect("no request was limited");
     let seconds: u32 = limited.header("retry-after").unwrap().parse().unwrap();
     assert!(seconds >= 1);
     limited.problem(429, "rate_limited");

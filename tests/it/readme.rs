@@ -34,28 +34,18 @@ fn the_commands_print_what_their_comments_say() {
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env("BINARY", Instance::command().get_program())
         .env("COUPONCE_LISTEN", port.address().to_string())
-        .env(
-            "COUPONCE_METRICS_LISTEN",
-            metrics_port.address().to_string(),
-        );
+        .env("COUPONCE_METRICS_LISTEN", metrics_port.address().to_string());
     let output = Process::run(&mut shell);
 
     // A comment such as `# {"outcome":"claimed", …` gives the start of that line's answer.
     let comments = script.lines().filter_map(|line| line.split_once(" # "));
-    let promised: Vec<_> = comments
-        .filter_map(|(_, comment)| Some(comment.split_once(" …")?.0))
-        .collect();
+    let promised: Vec<_> =
+        comments.filter_map(|(_, comment)| Some(comment.split_once(" …")?.0)).collect();
     assert!(!promised.is_empty());
     let mut answers = output.lines();
     for start in promised {
-        assert!(
-            answers.any(|answer| answer.starts_with(start)),
-            "no {start} in {output}"
-        );
+        assert!(answers.any(|answer| answer.starts_with(start)), "no {start} in {output}");
     }
-    assert!(
-        !output.contains("request_id"),
-        "a call was refused: {output}"
-    );
+    assert!(!output.contains("request_id"), "a call was refused: {output}");
     assert!(folder.join("couponce.db").exists());
 }

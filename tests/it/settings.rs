@@ -18,10 +18,7 @@ async fn each_bad_setting_is_named() {
         ("LISTEN", &taken),
         ("METRICS_LISTEN", &taken),
         ("DATABASE_URL", "oracle://scott:hunter2@127.0.0.1/shop"),
-        (
-            "DATABASE_URL",
-            "postgres://scott:hunter2@127.0.0.1:port/shop",
-        ),
+        ("DATABASE_URL", "postgres://scott:hunter2@127.0.0.1:port/shop"),
         ("DATABASE_URL", "sqlite:///no/such/directory/shop.db"),
         ("REDIS_URLS", "http://:hunter2@127.0.0.1"),
         ("REDIS_URLS", &twice),
@@ -48,16 +45,11 @@ async fn a_wrong_database_password_is_reported_but_not_repeated(backend: Backend
     let url = database.url().replace(PASSWORD, "hunter2");
 
     let complaint = complaint_of(
-        TestApp::builder(backend)
-            .database(database)
-            .env("COUPONCE_DATABASE_URL", url),
+        TestApp::builder(backend).database(database).env("COUPONCE_DATABASE_URL", url),
     )
     .await;
 
-    assert!(
-        complaint.contains("password") && !complaint.contains("hunter2"),
-        "{complaint}"
-    );
+    assert!(complaint.contains("password") && !complaint.contains("hunter2"), "{complaint}");
 }
 
 /// The one line with which a start fails.

@@ -40,14 +40,7 @@ impl Signed {
 
     fn signature(&self, secret: &str) -> String {
         let timestamp = self.timestamp.to_string();
-        let parts = [
-            &timestamp,
-            self.method,
-            self.path,
-            self.query,
-            self.key,
-            &self.body,
-        ];
+        let parts = [&timestamp, self.method, self.path, self.query, self.key, &self.body];
         let mut mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap();
         mac.update(parts.join("\n").as_bytes());
         hex::encode(mac.finalize().into_bytes())
@@ -70,8 +63,7 @@ impl Signed {
 /// Makes a repeatable coupon and a key that must sign; returns the key and its signing secret.
 async fn set_up(app: &TestApp) -> (String, String) {
     let repeatable = json!({"per_user": {"total": 9}, "debounce_seconds": 0});
-    app.create_activity("sale", data::activity_with_coupon(repeatable))
-        .await;
+    app.create_activity("sale", data::activity_with_coupon(repeatable)).await;
     let key = json!({"name": "shop", "role": "service", "require_signature": true});
     let created = app.api().post("/v1/api-keys", key).await.expect(201);
     (created.string("/key"), created.string("/signing_secret"))
@@ -90,18 +82,9 @@ async fn a_captured_request_cannot_take_effect_twice(backend: Backend) {
 
     assert!(captured.replayed());
     assert_eq!(captured.body, first.body);
-    assert!(
-        respelt.replayed() || respelt.status == 401,
-        "{}",
-        respelt.text
-    );
+    assert!(respelt.replayed() || respelt.status == 401, "{}", respelt.text);
     assert_eq!(app.claims("sale").await.len(), 1);
-    assert_eq!(
-        app.metrics()
-            .await
-            .count(r#"duplicates_total{layer="signature"}"#),
-        1
-    );
+    assert_eq!(app.metrics().await.count(r#"duplicates_total{layer="signature"}"#), 1);
 }
 
 #[tokio::test]
@@ -112,17 +95,9 @@ async fn a_retry_signed_afresh_is_replayed_by_its_key() {
     let retry = Signed::claim().with(|request| request.key = "k");
     let first = retry.with(|request| request.timestamp -= 200);
 
-    first
-        .send(&shop, &first.signature(&secret))
-        .await
-        .expect(201);
+    first.send(&shop, &first.signature(&secret)).await.expect(201);
 
-    assert!(
-        retry
-            .send(&shop, &retry.signature(&secret))
-            .await
-            .replayed()
-    );
+    assert!(retry.send(&shop, &retry.signature(&secret)).await.replayed());
 }
 
 #[tokio::test]
@@ -141,30 +116,17 @@ async fn the_signature_covers_every_part_of_the_request() {
         (&claim, claim.with(|request| request.key = "added")),
         (&claim, claim.with(|request| request.body.push(' '))),
         (&claim.with(|request| request.method = "PUT"), claim.clone()),
-        (
-            &read,
-            read.with(|request| request.path = "/v1/users/bob/claims"),
-        ),
+        (&read, read.with(|request| request.path = "/v1/users/bob/claims")),
         (&read, read.with(|request| request.query = "limit=2")),
     ] {
-        sent.send(&shop, &signed.signature(&secret))
-            .await
-            .problem(401, "signature_invalid");
+        sent.send(&shop, &signed.signature(&secret)).await.problem(401, "signature_invalid");
     }
     for seconds in [-400, 400] {
         let stale = claim.with(|request| request.timestamp += seconds);
-        stale
-            .send(&shop, &stale.signature(&secret))
-            .await
-            .problem(401, "signature_invalid");
+        stale.send(&shop, &stale.signature(&secret)).await.problem(401, "signature_invalid");
     }
-    claim
-        .send(&shop, &claim.signature(&key))
-        .await
-        .problem(401, "signature_invalid");
-    shop.claim("ann", "sale", "five")
-        .await
-        .problem(401, "signature_invalid");
+    claim.send(&shop, &claim.signature(&key)).await.problem(401, "signature_invalid");
+    shop.claim("ann", "sale", "five").await.problem(401, "signature_invalid");
 
     let wallet = read.send(&shop, &read.signature(&secret)).await.expect(200);
     assert!(wallet.data().is_empty());

@@ -18,18 +18,10 @@ on_every_database!(
 );
 
 async fn one_token_sent_a_hundred_times_has_one_effect(backend: Backend) {
-    let app = TestApp::builder(backend)
-        .instances(2)
-        .redis(3)
-        .start()
-        .await;
+    let app = TestApp::builder(backend).instances(2).redis(3).start().await;
     create_repeatable_sale(&app).await;
     let token = mint(app.api(), json!({})).await;
-    let burst = || {
-        until_not_busy(100, |i| {
-            app.on(i).claim("ann", "sale", "five").token(&token)
-        })
-    };
+    let burst = || until_not_busy(100, |i| app.on(i).claim("ann", "sale", "five").token(&token));
 
     let mut answers = burst().await;
     for node in &app.redis {
@@ -39,10 +31,7 @@ async fn one_token_sent_a_hundred_times_has_one_effect(backend: Backend) {
     answers.extend(burst().await);
 
     assert_eq!(tally(&answers), "200 × 201 claimed");
-    assert_eq!(
-        answers.iter().filter(|answer| !answer.replayed()).count(),
-        1
-    );
+    assert_eq!(answers.iter().filter(|answer| !answer.replayed()).count(), 1);
     assert!(answers.iter().all(|answer| answer.body == answers[0].body));
     assert_eq!(app.claims("sale").await.len(), 1);
     let other_caller = app.client_with_role("service").await;
@@ -55,30 +44,18 @@ async fn a_spent_token_replays_after_it_expires_and_an_unspent_one_is_refused(ba
     create_repeatable_sale(&app).await;
     let request = json!({"purpose": "claim", "count": 2, "ttl_seconds": 4});
     let minted = app.api().post("/v1/tokens", request).await.expect(201);
-    let claim = |i, token| {
-        app.on(i)
-            .claim("ann", "sale", "five")
-            .token(&minted.string(token))
-    };
+    let claim = |i, token| app.on(i).claim("ann", "sale", "five").token(&minted.string(token));
     let first = claim(0, "/tokens/0").await.expect(201);
 
     let expired = async || Timestamp::now() > minted.time("/expires_at");
     eventually("the tokens expire", expired).await;
 
     for instance in 0..2 {
-        assert_eq!(
-            claim(instance, "/tokens/0").await.expect(201).body,
-            first.body
-        );
-        claim(instance, "/tokens/1")
-            .await
-            .problem(401, "token_expired");
+        assert_eq!(claim(instance, "/tokens/0").await.expect(201).body, first.body);
+        claim(instance, "/tokens/1").await.problem(401, "token_expired");
     }
     let metrics = app.metrics().await;
-    assert_eq!(
-        metrics.count(r#"token_validations_total{outcome="expired"}"#),
-        2
-    );
+    assert_eq!(metrics.count(r#"token_validations_total{outcome="expired"}"#), 2);
 }
 
 async fn a_second_order_under_one_token_names_the_first(backend: Backend) {
@@ -92,15 +69,10 @@ async fn a_second_order_under_one_token_names_the_first(backend: Backend) {
     submit(0, "order-one").await.expect(201);
 
     for instance in 0..2 {
-        let second = submit(instance, "order-two")
-            .await
-            .problem(409, "token_used");
+        let second = submit(instance, "order-two").await.problem(409, "token_used");
         assert!(second.text.contains("order-one"), "{}", second.text);
     }
-    app.api()
-        .get("/v1/orders/order-two")
-        .await
-        .problem(404, "not_found");
+    app.api().get("/v1/orders/order-two").await.problem(404, "not_found");
 }
 
 async fn rotating_the_secret_keeps_live_tokens_working(backend: Backend) {
@@ -115,28 +87,18 @@ async fn rotating_the_secret_keeps_live_tokens_working(backend: Backend) {
     }
 
     for token in &tokens {
-        app.on(1)
-            .claim("ann", "sale", "five")
-            .token(token)
-            .await
-            .expect(201);
+        app.on(1).claim("ann", "sale", "five").token(token).await.expect(201);
     }
 }
 
 #[tokio::test]
 async fn a_forged_or_misused_token_is_refused_by_name() {
-    let (app, elsewhere) = (
-        TestApp::start(Backend::Sqlite).await,
-        TestApp::start(Backend::Sqlite).await,
-    );
+    let (app, elsewhere) =
+        (TestApp::start(Backend::Sqlite).await, TestApp::start(Backend::Sqlite).await);
     create_repeatable_sale(&app).await;
     let good = mint(app.api(), json!({"user_id": "ann"})).await;
     let mut altered = good.clone().into_bytes();
-    altered[good.len() / 2] = if altered[good.len() / 2] == b'A' {
-        b'B'
-    } else {
-        b'A'
-    };
+    altered[good.len() / 2] = if altered[good.len() / 2] == b'A' { b'B' } else { b'A' };
     let claim = |token: &str| app.api().claim("ann", "sale", "five").token(token);
 
     for bad in [
@@ -146,11 +108,7 @@ async fn a_forged_or_misused_token_is_refused_by_name() {
         mint(elsewhere.api(), json!({})).await,
         mint(app.api(), json!({"purpose": "order"})).await,
         mint(app.api(), json!({"user_id": "bob"})).await,
-        mint(
-            app.api(),
-            json!({"activity_id": "sale", "coupon_id": "other"}),
-        )
-        .await,
+        mint(app.api(), json!({"activity_id": "sale", "coupon_id": "other"})).await,
     ] {
         claim(&bad).await.problem(401, "token_invalid");
     }
@@ -163,12 +121,8 @@ async fn a_forged_or_misused_token_is_refused_by_name() {
 #[tokio::test]
 async fn tokens_come_up_to_a_hundred_at_a_time_and_are_not_stored() {
     let app = TestApp::start(Backend::Sqlite).await;
-    let ask = |fields| {
-        app.api().post(
-            "/v1/tokens",
-            data::merge(json!({"purpose": "claim"}), fields),
-        )
-    };
+    let ask =
+        |fields| app.api().post("/v1/tokens", data::merge(json!({"purpose": "claim"}), fields));
 
     let minted = ask(json!({"count": 100})).await.expect(201);
 
@@ -179,9 +133,7 @@ async fn tokens_come_up_to_a_hundred_at_a_time_and_are_not_stored() {
     assert_eq!(app.database.count("idempotency_records").await, 0);
     ask(json!({"count": 101})).await.invalid("count");
     ask(json!({"count": 0})).await.invalid("count");
-    ask(json!({"ttl_seconds": 86_401}))
-        .await
-        .invalid("ttl_seconds");
+    ask(json!({"ttl_seconds": 86_401})).await.invalid("ttl_seconds");
     ask(json!({"purpose": "payout"})).await.invalid("purpose");
 }
 
@@ -219,9 +171,7 @@ async fn a_token_without_an_api_key_can_do_and_read_nothing_else() {
         browser.claim("bob", "sale", "five").token(&bound),
         browser.claim("ann", "sale", "five").token(&loose),
         browser.get("/v1/users/ann/claims").token(&bound),
-        browser
-            .post("/v1/tokens", json!({"purpose": "claim"}))
-            .token(&bound),
+        browser.post("/v1/tokens", json!({"purpose": "claim"})).token(&bound),
         browser.with_key(&bound).get("/v1/users/ann/claims"),
     ] {
         request.await.expect(401);
@@ -234,24 +184,15 @@ async fn a_bound_token_lives_from_the_start_of_its_activity() {
     let app = TestApp::start(Backend::Sqlite).await;
     let later = data::activity(json!({"starts_at": data::seconds_from_now(7200)}));
     let starts_at = app.create_activity("sale", later).await.time("/starts_at");
-    let request = data::merge(
-        data::claim("ann", "sale", "five"),
-        json!({"purpose": "claim"}),
-    );
+    let request = data::merge(data::claim("ann", "sale", "five"), json!({"purpose": "claim"}));
 
     let minted = app.api().post("/v1/tokens", request).await.expect(201);
 
     assert_eq!(minted.time("/expires_at"), starts_at + 5.minutes());
     let browser = app.api().anonymous();
-    let claim = || {
-        browser
-            .post("/v1/claims", json!({}))
-            .token(&minted.string("/tokens/0"))
-    };
+    let claim = || browser.post("/v1/claims", json!({})).token(&minted.string("/tokens/0"));
     claim().await.problem(409, "not_started");
-    app.edit_activity("sale", json!({"starts_at": null}))
-        .await
-        .expect(200);
+    app.edit_activity("sale", json!({"starts_at": null})).await.expect(200);
     claim().await.expect(201);
 }
 
@@ -259,11 +200,8 @@ async fn a_bound_token_lives_from_the_start_of_its_activity() {
 async fn only_direct_claims_are_open_to_other_origins() {
     let app = TestApp::start(Backend::Sqlite).await;
     let browser = app.api().anonymous();
-    let from_shop = |method, path| {
-        browser
-            .request(method, path)
-            .header("origin", "https://shop.example")
-    };
+    let from_shop =
+        |method, path| browser.request(method, path).header("origin", "https://shop.example");
     let preflight =
         |path| from_shop(Method::OPTIONS, path).header("access-control-request-method", "POST");
     let listed = |answer: &Answer, name| answer.header(name).unwrap().to_lowercase();
@@ -274,36 +212,23 @@ async fn only_direct_claims_are_open_to_other_origins() {
     let allowed = listed(&open, "access-control-allow-headers");
     assert!(allowed.contains("x-idempotent-token") && !allowed.contains("authorization"));
 
-    let refusal = from_shop(Method::POST, "/v1/claims")
-        .token("nonsense")
-        .await
-        .expect(401);
+    let refusal = from_shop(Method::POST, "/v1/claims").token("nonsense").await.expect(401);
     assert_eq!(refusal.header("access-control-allow-origin"), Some("*"));
     assert!(listed(&refusal, "access-control-expose-headers").contains("retry-after"));
 
     for path in ["/v1/tokens", "/v1/orders", "/v1/activities"] {
-        assert_eq!(
-            preflight(path).await.header("access-control-allow-origin"),
-            None
-        );
+        assert_eq!(preflight(path).await.header("access-control-allow-origin"), None);
     }
 }
 
 /// A coupon that nothing but the token keeps a user from claiming again.
 async fn create_repeatable_sale(app: &TestApp) {
     let repeatable = json!({"per_user": {"total": 100}, "debounce_seconds": 0});
-    let coupons = [
-        data::coupon("five", repeatable),
-        data::coupon("other", json!({})),
-    ];
-    app.create_activity("sale", data::activity(json!({"coupons": coupons})))
-        .await;
+    let coupons = [data::coupon("five", repeatable), data::coupon("other", json!({}))];
+    app.create_activity("sale", data::activity(json!({"coupons": coupons}))).await;
 }
 
 async fn mint(api: &Client, fields: Value) -> String {
-    let request = api.post(
-        "/v1/tokens",
-        data::merge(json!({"purpose": "claim"}), fields),
-    );
+    let request = api.post("/v1/tokens", data::merge(json!({"purpose": "claim"}), fields));
     request.await.expect(201).string("/tokens/0")
 }

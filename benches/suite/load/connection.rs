@@ -15,10 +15,7 @@ impl Connection {
     pub async fn open(address: SocketAddr) -> Self {
         let socket = TcpStream::connect(address).await.expect("connect");
         socket.set_nodelay(true).unwrap();
-        Self {
-            socket,
-            received: Vec::with_capacity(4096),
-        }
+        Self { socket, received: Vec::with_capacity(4096) }
     }
 
     /// Returns the answer's status and body.
@@ -47,8 +44,5 @@ fn head(received: &[u8]) -> Option<(u16, Range<usize>)> {
     };
     let length = answer.headers.iter().find(|h| h.name == "content-length");
     let length = str::from_utf8(length.expect("a Content-Length").value).unwrap();
-    Some((
-        answer.code?,
-        start..start + length.parse::<usize>().unwrap(),
-    ))
+    Some((answer.code?, start..start + length.parse::<usize>().unwrap()))
 }

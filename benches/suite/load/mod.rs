@@ -50,12 +50,7 @@ pub struct Tally {
 impl Load {
     /// Exactly `count` requests, all measured.
     pub fn counted(self, count: usize) -> Self {
-        Self {
-            warm_up: Duration::ZERO,
-            length: Duration::MAX,
-            limit: count,
-            ..self
-        }
+        Self { warm_up: Duration::ZERO, length: Duration::MAX, limit: count, ..self }
     }
 
     pub fn arriving_at(self, rate: usize) -> Self {
@@ -135,12 +130,7 @@ impl<'a> Schedule<'a> {
                 arrived.add_permits(Semaphore::MAX_PERMITS - limit);
             });
         }
-        Self {
-            load,
-            start,
-            numbers: RefCell::new(0..load.limit),
-            arrived,
-        }
+        Self { load, start, numbers: RefCell::new(0..load.limit), arrived }
     }
 
     async fn next(&self) -> Option<(usize, Instant)> {

@@ -44,10 +44,7 @@ impl Template {
                 _ => holes.push(at..at + 1),
             }
         }
-        Self {
-            bytes: text.into_bytes(),
-            holes,
-        }
+        Self { bytes: text.into_bytes(), holes }
     }
 
     /// Puts each value into the holes of its width, which therefore tells the values apart.

@@ -12,22 +12,14 @@ const ROW: usize = 30;
 pub fn chart(trials: &[Trial], results: &Results) -> String {
     let measured = |trial: &Trial| {
         let median = |measure| results.median(&trial.name, measure);
-        Some((
-            trial.name.clone(),
-            median(Measure::Rate)?,
-            median(Measure::P99)?,
-        ))
+        Some((trial.name.clone(), median(Measure::Rate)?, median(Measure::P99)?))
     };
     let headlines = trials.iter().filter(|trial| trial.headline);
     let bars: Vec<_> = headlines.filter_map(measured).collect();
     let fastest = bars.iter().map(|&(_, rate, _)| rate).fold(0.0, f64::max);
     let draw = |(row, (name, rate, p99)): (usize, &(String, f64, f64))| {
         let (y, length) = (TOP + row * ROW, LONGEST_BAR * rate / fastest);
-        let colour = if name.starts_with("Couponce") {
-            "#d9480f"
-        } else {
-            "#adb5bd"
-        };
+        let colour = if name.starts_with("Couponce") { "#d9480f" } else { "#adb5bd" };
         format!(
             r##"  <g transform="translate({BARS_LEFT} {y})">
     <text x="-10" y="15" text-anchor="end">{name}</text>

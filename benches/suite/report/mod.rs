@@ -13,17 +13,9 @@ pub use sample::{Measure, Results, Sample, grouped};
 pub use target::Target;
 
 pub fn markdown(options: &Options, scenarios: &[Scenario], results: &Results) -> String {
-    let mut parts = vec![
-        conditions(options, results),
-        figures(results),
-        targets(scenarios, results),
-    ];
-    parts.extend(
-        results
-            .failed
-            .iter()
-            .map(|name| format!("**Failed:** {name}")),
-    );
+    let mut parts =
+        vec![conditions(options, results), figures(results), targets(scenarios, results)];
+    parts.extend(results.failed.iter().map(|name| format!("**Failed:** {name}")));
     parts.join("\n\n") + "\n"
 }
 
@@ -38,16 +30,10 @@ fn conditions(options: &Options, results: &Results) -> String {
         format!("MySQL: `{}`.", MYSQL_SETTINGS.join(" ")),
     ];
     if results.rows().any(|row| row.starts_with("Many stored")) {
-        lines.push(format!(
-            "Many stored: {} claims.",
-            grouped(options.stored as f64)
-        ));
+        lines.push(format!("Many stored: {} claims.", grouped(options.stored as f64)));
     }
     if options.shrink > 1 {
-        lines.push(format!(
-            "**Sizes are 1/{} of those named.**",
-            options.shrink
-        ));
+        lines.push(format!("**Sizes are 1/{} of those named.**", options.shrink));
     }
     if cfg!(debug_assertions) {
         lines.push("**This is a debug build: its figures mean nothing.**".to_owned());
@@ -56,11 +42,8 @@ fn conditions(options: &Options, results: &Results) -> String {
 }
 
 fn figures(results: &Results) -> String {
-    let in_use = |&measure: &Measure| {
-        results
-            .rows()
-            .any(|row| results.median(row, measure) > Some(0.0))
-    };
+    let in_use =
+        |&measure: &Measure| results.rows().any(|row| results.median(row, measure) > Some(0.0));
     let measures: Vec<_> = Measure::ALL.into_iter().filter(in_use).collect();
     let mut head = vec!["Trial"];
     head.extend(measures.iter().map(|measure| measure.label()));
@@ -91,8 +74,5 @@ fn targets(scenarios: &[Scenario], results: &Results) -> String {
 fn table(head: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let lines = [head.join(" | "), vec!["---"; head.len()].join(" | ")];
     let lines = lines.into_iter().chain(rows.map(|cells| cells.join(" | ")));
-    lines
-        .map(|line| format!("| {line} |"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    lines.map(|line| format!("| {line} |")).collect::<Vec<_>>().join("\n")
 }

@@ -59,12 +59,8 @@ impl Sample {
 
     /// Turns figures for each request into figures for each item in one.
     pub fn with_items_each(mut self, items: usize) -> Self {
-        self.0
-            .entry(Measure::Rate)
-            .and_modify(|rate| *rate *= items as f64);
-        self.0
-            .entry(Measure::Processor)
-            .and_modify(|time| *time /= items as f64);
+        self.0.entry(Measure::Rate).and_modify(|rate| *rate *= items as f64);
+        self.0.entry(Measure::Processor).and_modify(|time| *time /= items as f64);
         self
     }
 }

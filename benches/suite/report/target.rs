@@ -17,12 +17,7 @@ enum Bound {
 
 impl Target {
     pub fn new(measure: Measure, row: &str) -> Self {
-        Self {
-            row: row.to_owned(),
-            measure,
-            reference: None,
-            bound: None,
-        }
+        Self { row: row.to_owned(), measure, reference: None, bound: None }
     }
 
     /// Makes it a ratio to the same measure of another row.

@@ -27,9 +27,7 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream) {
         threads.spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(length @ 1..) = client.read(&mut buffer) {
-                sender
-                    .send((Instant::now() + DELAY, buffer[..length].to_vec()))
-                    .ok();
+                sender.send((Instant::now() + DELAY, buffer[..length].to_vec())).ok();
             }
         });
         threads.spawn(move || {

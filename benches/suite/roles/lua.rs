@@ -49,23 +49,18 @@ async fn handle(
     State(mut redis): State<MultiplexedConnection>,
     Json(claim): Json<Claim>,
 ) -> Response {
-    let Claim {
+    let Claim { user_id, activity_id, coupon_id } = &claim;
+    let mut call = CLAIM.key(format!("stock:{activity_id}:{coupon_id}"));
+    call.key(format!("winners:{activity_id}:{coupon_id}")).key(STREAM).arg((
         user_id,
         activity_id,
         coupon_id,
-    } = &claim;
-    let mut call = CLAIM.key(format!("stock:{activity_id}:{coupon_id}"));
-    call.key(format!("winners:{activity_id}:{coupon_id}"))
-        .key(STREAM)
-        .arg((user_id, activity_id, coupon_id));
-    let outcome = call
-        .invoke_async(&mut redis)
-        .await
-        .map(|code: u8| match code {
-            0 => Outcome::SoldOut,
-            1 => Outcome::Claimed,
-            _ => Outcome::AlreadyClaimed,
-        });
+    ));
+    let outcome = call.invoke_async(&mut redis).await.map(|code: u8| match code {
+        0 => Outcome::SoldOut,
+        1 => Outcome::Claimed,
+        _ => Outcome::AlreadyClaimed,
+    });
     claim.answer(outcome.map_err(Into::into))
 }
 
@@ -86,20 +81,14 @@ async fn drain(
 
 fn claim(entry: &StreamId) -> Claim {
     let field = |name| entry.get(name).expect("the script writes every field");
-    Claim {
-        user_id: field("user"),
-        activity_id: field("activity"),
-        coupon_id: field("coupon"),
-    }
+    Claim { user_id: field("user"), activity_id: field("activity"), coupon_id: field("coupon") }
 }
 
 async fn store(database: &DatabaseConnection, claims: Vec<Claim>) -> anyhow::Result<()> {
     let transaction = database.begin().await?;
     let mut taken = BTreeMap::new();
     for claim in &claims {
-        *taken
-            .entry((&claim.activity_id, &claim.coupon_id))
-            .or_insert(0) += 1;
+        *taken.entry((&claim.activity_id, &claim.coupon_id)).or_insert(0) += 1;
     }
     for ((activity_id, coupon_id), count) in taken {
         take_stock(&transaction, activity_id, coupon_id, count).await?;

@@ -28,6 +28,5 @@ async fn count(seen: Seen) -> String {
 
 async fn receive(seen: Seen, headers: HeaderMap, _body: Bytes) {
     let id = headers.get("webhook-id").map(|id| id.as_bytes().to_vec());
-    seen.lock()
-        .insert(id.unwrap_or_else(|| ids::uuid().to_vec()));
+    seen.lock().insert(id.unwrap_or_else(|| ids::uuid().to_vec()));
 }

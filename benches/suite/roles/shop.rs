@@ -48,11 +48,7 @@ impl Stores {
     pub fn redis(&self) -> redis::RedisResult<Vec<redis::Client>> {
         let client = |url: &String| {
             let settings = TcpSettings::default().set_nodelay(true);
-            redis::Client::open(
-                url.as_str()
-                    .into_connection_info()?
-                    .set_tcp_settings(settings),
-            )
+            redis::Client::open(url.as_str().into_connection_info()?.set_tcp_settings(settings))
         };
         self.redis_urls.iter().map(client).collect()
     }

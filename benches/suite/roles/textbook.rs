@@ -41,11 +41,7 @@ async fn handle(State(shop): State<Arc<Shop>>, Json(claim): Json<Claim>) -> Resp
 
 async fn store(database: &DatabaseConnection, claim: &Claim) -> anyhow::Result<Outcome> {
     let transaction = database.begin().await?;
-    let Claim {
-        user_id,
-        activity_id,
-        coupon_id,
-    } = claim.clone();
+    let Claim { user_id, activity_id, coupon_id } = claim.clone();
     let earlier = record::Entity::find_by_id((user_id, activity_id, coupon_id));
     if earlier.one(&transaction).await?.is_some() {
         return Ok(Outcome::AlreadyClaimed);

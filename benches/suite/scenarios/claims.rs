@@ -10,31 +10,15 @@ use crate::rig::Setup;
 use crate::support::Backend;
 use crate::trials::{Trial, baselines, claims, stored};
 
-const THREE_REDIS: Setup = Setup {
-    redis_nodes: 3,
-    ..Setup::USUAL
-};
-const MYSQL: Setup = Setup {
-    backend: Backend::MySql,
-    ..Setup::USUAL
-};
-const SQLITE: Setup = Setup {
-    backend: Backend::Sqlite,
-    redis_nodes: 0,
-    ..Setup::USUAL
-};
-const DISTANT: Setup = Setup {
-    distant: true,
-    ..Setup::USUAL
-};
+const THREE_REDIS: Setup = Setup { redis_nodes: 3, ..Setup::USUAL };
+const MYSQL: Setup = Setup { backend: Backend::MySql, ..Setup::USUAL };
+const SQLITE: Setup = Setup { backend: Backend::Sqlite, redis_nodes: 0, ..Setup::USUAL };
+const DISTANT: Setup = Setup { distant: true, ..Setup::USUAL };
 
 pub fn scenarios() -> Vec<Scenario> {
     let sqlite = couponce("SQLite", SQLITE, identity).headline();
     let two = Trial::new("Couponce, two instances", claims::two_instances);
-    let tenfold = |load: Load| Load {
-        connections: 10 * load.connections,
-        ..load
-    };
+    let tenfold = |load: Load| Load { connections: 10 * load.connections, ..load };
     let overloaded = couponce("ten times the connections", Setup::USUAL, tenfold);
     let observed = Trial::new("Logs, scrapes and 1% of traces", claims::observed);
     let unobserved = Trial::new("No logs, scrapes or traces", claims::unobserved);
@@ -69,24 +53,15 @@ fn couponce(variant: &str, setup: Setup, shape: fn(Load) -> Load) -> Trial {
 
 fn textbook(variant: &str, setup: Setup, shape: fn(Load) -> Load) -> Trial {
     let name = format!("Textbook, {variant}");
-    Trial::new(&name, async move |rig| {
-        baselines::textbook(rig, setup, shape).await
-    })
+    Trial::new(&name, async move |rig| baselines::textbook(rig, setup, shape).await)
 }
 
 fn headline() -> Scenario {
-    let (hot, textbook) = (
-        hot(),
-        textbook("PostgreSQL", Setup::USUAL, identity).headline(),
-    );
+    let (hot, textbook) = (hot(), textbook("PostgreSQL", Setup::USUAL, identity).headline());
     let lua = Trial::new("Redis script (not durable)", baselines::lua).headline();
     Scenario::new("hot")
         .race(&hot, 12.0, &textbook)
-        .expect(
-            Target::new(P99, &hot.name)
-                .over(&textbook.name)
-                .at_most(0.2),
-        )
+        .expect(Target::new(P99, &hot.name).over(&textbook.name).at_most(0.2))
         .run(&lua)
         .expect(Target::new(Rate, &hot.name).over(&lua.name))
 }
@@ -98,32 +73,29 @@ fn against_textbook(name: &'static str, variant: &str, setup: Setup, least: f64)
 
 fn refusals() -> Scenario {
     let idle = Trial::new("A handler that does nothing", baselines::idle);
-    Scenario::new("refusals")
-        .race(&Trial::new("Sold out", claims::sold_out), 0.5, &idle)
-        .race(&Trial::new("Replay of one key", claims::replay), 0.6, &idle)
+    Scenario::new("refusals").race(&Trial::new("Sold out", claims::sold_out), 0.5, &idle).race(
+        &Trial::new("Replay of one key", claims::replay),
+        0.6,
+        &idle,
+    )
 }
 
 fn one_connection() -> Scenario {
-    let alone = |load: Load| Load {
-        connections: 1,
-        length: load.length / 2,
-        ..load
-    };
+    let alone = |load: Load| Load { connections: 1, length: load.length / 2, ..load };
     let ours = couponce("one connection", Setup::USUAL, alone);
     let theirs = textbook("one connection", Setup::USUAL, alone);
     let ratio = Target::new(P50, &ours.name).over(&theirs.name);
-    Scenario::new("one-connection")
-        .run(&ours)
-        .run(&theirs)
-        .expect(ratio.at_most(1.3))
+    Scenario::new("one-connection").run(&ours).run(&theirs).expect(ratio.at_most(1.3))
 }
 
 fn activities() -> Scenario {
     let spread =
         |name, skew| Trial::new(name, async move |rig| claims::spread(rig, skew).await).long();
-    Scenario::new("activities")
-        .race(&spread("10,000 activities, uniform", 0), 0.6, &hot())
-        .race(&spread("10,000 activities, skewed", 1), 0.6, &hot())
+    Scenario::new("activities").race(&spread("10,000 activities, uniform", 0), 0.6, &hot()).race(
+        &spread("10,000 activities, skewed", 1),
+        0.6,
+        &hot(),
+    )
 }
 
 fn open_loop() -> Scenario {
@@ -143,22 +115,18 @@ fn open_loop() -> Scenario {
 }
 
 fn reads() -> Scenario {
-    let trial = Trial::in_parts("10,000 stored", async |rig| {
-        stored::after(rig, rig.size(10_000)).await
-    });
+    let trial =
+        Trial::in_parts("10,000 stored", async |rig| stored::after(rig, rig.size(10_000)).await);
     Scenario::new("reads").run(&trial.long())
 }
 
 fn many_stored() -> Scenario {
-    let trial = Trial::in_parts("Many stored", async |rig| {
-        stored::after(rig, rig.options.stored).await
-    });
+    let trial =
+        Trial::in_parts("Many stored", async |rig| stored::after(rig, rig.options.stored).await);
     let rate = Target::new(Rate, &trial.row(stored::CLAIMS)).over(&hot().name);
     let pages = stored::pages().map(|(page, _)| Target::new(P99, &trial.row(page)).at_most(20.0));
     let scenario = Scenario::new("stored").run(&hot()).run(&trial.long());
-    pages
-        .into_iter()
-        .fold(scenario.expect(rate.at_least(0.7)), Scenario::expect)
+    pages.into_iter().fold(scenario.expect(rate.at_least(0.7)), Scenario::expect)
 }
 
 fn soak() -> Scenario {

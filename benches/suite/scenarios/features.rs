@@ -10,49 +10,28 @@ use crate::trials::{Trial, bulk, checkout, claims, orders};
 pub fn scenarios() -> Vec<Scenario> {
     let stream = Sizes::of("Stream of # orders", 10_000, orders::streamed);
     let grant = Sizes::of("Grant to # users", 100_000, bulk::grant);
-    let redemptions = Trial::new("Redemptions", async |rig| {
-        checkout::spend(rig, "redeem", "redeemed").await
-    });
-    let holds = Trial::new("Holds", async |rig| {
-        checkout::spend(rig, "hold", "held").await
-    });
+    let redemptions =
+        Trial::new("Redemptions", async |rig| checkout::spend(rig, "redeem", "redeemed").await);
+    let holds = Trial::new("Holds", async |rig| checkout::spend(rig, "hold", "held").await);
     vec![
         Scenario::new("tokens")
-            .race(
-                &Trial::new("Claims with tokens", claims::with_tokens),
-                0.85,
-                &hot(),
-            )
-            .grow(&Sizes::of(
-                "Tokens, # to a request",
-                10,
-                claims::token_issue,
-            )),
+            .race(&Trial::new("Claims with tokens", claims::with_tokens), 0.85, &hot())
+            .grow(&Sizes::of("Tokens, # to a request", 10, claims::token_issue)),
         Scenario::new("checkout")
             .race(&redemptions, 0.6, &hot())
             .run(&holds.long())
-            .grow(&Sizes::of(
-                "Quotes, # coupons to a wallet",
-                5,
-                checkout::quotes,
-            )),
+            .grow(&Sizes::of("Quotes, # coupons to a wallet", 5, checkout::quotes)),
         Scenario::new("orders")
             .race(&Trial::new("Orders", orders::singly), 0.6, &hot())
             .grow(&Sizes::of("Orders, # to a batch", 100, orders::in_batches)),
-        Scenario::new("stream")
-            .grow(&stream)
-            .race(&stream.tenfold, 1.0, &hot()),
+        Scenario::new("stream").grow(&stream).race(&stream.tenfold, 1.0, &hot()),
         Scenario::new("grants")
             .grow(&grant)
             .race(&grant.tenfold, 2.0, &hot())
             .expect(Target::new(Memory, &grant.tenfold.name).at_most(300.0)),
         codes(),
         Scenario::new("imports")
-            .grow(&Sizes::of(
-                "Import of # claims",
-                10_000,
-                bulk::import_claims,
-            ))
+            .grow(&Sizes::of("Import of # claims", 10_000, bulk::import_claims))
             .grow(&Sizes::of("Import of # orders", 10_000, orders::imported)),
         Scenario::new("exports").grow(&Sizes::of("Export of # claims", 10_000, bulk::export)),
         Scenario::new("webhooks").grow(&Sizes::of("Webhooks for # claims", 2000, bulk::webhooks)),
@@ -64,9 +43,7 @@ fn codes() -> Scenario {
     let pool =
         |name: &str, size| Trial::in_parts(name, async move |rig| bulk::code_pool(rig, size).await);
     let pools = Sizes::new("Pool of # codes", 100_000, pool);
-    Scenario::new("codes")
-        .grow_part(&pools, bulk::LOADING)
-        .grow_part(&pools, bulk::CLAIMS)
+    Scenario::new("codes").grow_part(&pools, bulk::LOADING).grow_part(&pools, bulk::CLAIMS)
 }
 
 /// One trial at the usual size, and at ten times that.
@@ -79,10 +56,7 @@ impl Sizes {
     /// `#` in the name stands for the size.
     fn new(name: &str, usual: usize, trial: impl Fn(&str, usize) -> Trial) -> Self {
         let sized = |size| trial(&name.replace('#', &grouped(size as f64)), size).long();
-        Self {
-            usual: sized(usual),
-            tenfold: sized(10 * usual),
-        }
+        Self { usual: sized(usual), tenfold: sized(10 * usual) }
     }
 
     fn of(

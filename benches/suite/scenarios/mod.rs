@@ -16,11 +16,7 @@ pub struct Scenario {
 
 impl Scenario {
     fn new(name: &'static str) -> Self {
-        Self {
-            name,
-            trials: Vec::new(),
-            targets: Vec::new(),
-        }
+        Self { name, trials: Vec::new(), targets: Vec::new() }
     }
 
     fn run(mut self, trial: &Trial) -> Self {
@@ -44,10 +40,7 @@ impl Scenario {
 const BY_NAME_ONLY: [&str; 2] = ["stored", "soak"];
 
 fn every() -> Vec<Scenario> {
-    claims::scenarios()
-        .into_iter()
-        .chain(features::scenarios())
-        .collect()
+    claims::scenarios().into_iter().chain(features::scenarios()).collect()
 }
 
 pub fn help() -> String {

@@ -26,16 +26,11 @@ pub async fn lua(rig: &Rig) -> Sample {
 
 pub async fn idle(rig: &Rig) -> Sample {
     let server = Player::start("idle", &[]);
-    claim(&server, rig.load(vec![server.address()]), 200)
-        .await
-        .0
+    claim(&server, rig.load(vec![server.address()]), 200).await.0
 }
 
 fn start_shop(rig: &Rig, design: &str, site: &Site) -> Player {
-    let mut arguments = vec![
-        rig.options.textbook_pool.to_string(),
-        site.database_url.clone(),
-    ];
+    let mut arguments = vec![rig.options.textbook_pool.to_string(), site.database_url.clone()];
     arguments.extend_from_slice(&site.redis_urls);
     Player::start(design, &arguments)
 }

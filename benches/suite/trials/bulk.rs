@@ -29,12 +29,8 @@ pub async fn grant(rig: &Rig, size: usize) -> Sample {
 
 /// Loads a pool of codes from a file, and makes 50,000 claims that take one each.
 pub async fn code_pool(rig: &Rig, size: usize) -> Parts {
-    let (app, count) = (
-        rig.couponce(Setup::USUAL).await.start().await,
-        rig.size(size),
-    );
-    app.create_activity(SALE, sale(json!({"codes": "assigned"})))
-        .await;
+    let (app, count) = (rig.couponce(Setup::USUAL).await.start().await, rig.size(size));
+    app.create_activity(SALE, sale(json!({"codes": "assigned"}))).await;
     let codes = file("code", ids::many::<16>(count));
     let path = format!("/v1/activities/{SALE}/coupons/{COUPON}/codes");
     let loading = upload(&app, &path, codes, count).await;
@@ -107,11 +103,7 @@ pub(super) fn file(head: &str, lines: impl IntoIterator<Item = String>) -> Strin
 
 pub(super) async fn upload(app: &TestApp, path: &str, file: String, rows: usize) -> Sample {
     let watch = Watch::app(app);
-    let answer = app
-        .api()
-        .post_raw(path, "text/csv", file)
-        .timeout(PATIENCE)
-        .await;
+    let answer = app.api().post_raw(path, "text/csv", file).timeout(PATIENCE).await;
     assert!(answer.status < 300, "{} {}", answer.status, answer.text);
     watch.job(rows)
 }

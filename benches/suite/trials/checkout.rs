@@ -52,9 +52,7 @@ pub async fn quotes(rig: &Rig, wallet: usize) -> Sample {
     let app = couponce.env("COUPONCE_USER_RATE", "10000").start().await;
     let users = ids::many::<{ ids::USER }>(rig.size(1000).max(rig.options.connections));
     let coupons = ids::many::<COUPON_WIDTH>(wallet);
-    let terms = coupons
-        .iter()
-        .map(|id| data::coupon(id, json!({"stock": STOCK})));
+    let terms = coupons.iter().map(|id| data::coupon(id, json!({"stock": STOCK})));
     let activity = data::activity(json!({"coupons": terms.collect::<Vec<_>>()}));
     app.create_activity(SALE, activity).await;
     let claim = keyed_claim(SALE, &hole(COUPON_WIDTH));
@@ -62,10 +60,7 @@ pub async fn quotes(rig: &Rig, wallet: usize) -> Sample {
         let (user, coupon) = (&users[n % users.len()], &coupons[n / users.len()]);
         claim.write(request, &[user.as_bytes(), coupon.as_bytes(), &ids::uuid()]);
     };
-    load_on(rig, &app)
-        .counted(users.len() * wallet)
-        .run(201, hand_out)
-        .await;
+    load_on(rig, &app).counted(users.len() * wallet).run(201, hand_out).await;
     assert_stored(&app.database, "claims", users.len() * wallet).await;
 
     let basket = |user: &str| json!({"user_id": user, "amount": "42.50", "currency": "USD"});

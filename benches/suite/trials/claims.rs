@@ -66,8 +66,7 @@ pub(super) async fn claim(app: &TestApp, load: Load) -> Sample {
 pub async fn sold_out(rig: &Rig) -> Sample {
     const STOCK: usize = 1000;
     let app = rig.couponce(Setup::USUAL).await.start().await;
-    app.create_activity(SALE, sale(json!({"stock": STOCK})))
-        .await;
+    app.create_activity(SALE, sale(json!({"stock": STOCK}))).await;
     fill(rig, &app, STOCK).await;
     let sample = measure_reads(&app, load_on(rig, &app).run(409, new_users())).await;
     assert_stored(&app.database, "claims", STOCK).await;
@@ -79,11 +78,7 @@ pub async fn replay(rig: &Rig) -> Sample {
     let mut first = Vec::new();
     new_users()(0, &mut first);
     let repeat = |_, request: &mut Vec<u8>| request.clone_from(&first);
-    load_on(rig, &app)
-        .counted(1)
-        .run(201, repeat)
-        .await
-        .assert_complete();
+    load_on(rig, &app).counted(1).run(201, repeat).await.assert_complete();
     let sample = measure_reads(&app, load_on(rig, &app).run(201, repeat)).await;
     assert_stored(&app.database, "claims", 1).await;
     sample
@@ -129,23 +124,15 @@ pub async fn with_tokens(rig: &Rig) -> Sample {
         tokens.extend(serde_json::from_value::<Vec<String>>(answer["tokens"].take()).unwrap());
     };
     let issuing = load_on(rig, &app).counted(batches);
-    issuing
-        .run_reading(201, |_, request| issue.write(request, &[]), keep)
-        .await;
+    issuing.run_reading(201, |_, request| issue.write(request, &[]), keep).await;
 
     let header = format!("x-idempotent-token: {}", hole(tokens[0].len()));
     let body = data::claim(&hole(ids::USER), SALE, COUPON).to_string();
     let claim = Template::new("POST", "/v1/claims", &[header], &body);
     let write = |n: usize, request: &mut _| {
-        claim.write(
-            request,
-            &[tokens[n].as_bytes(), &ids::random::<{ ids::USER }>()],
-        );
+        claim.write(request, &[tokens[n].as_bytes(), &ids::random::<{ ids::USER }>()]);
     };
-    let load = Load {
-        limit: tokens.len(),
-        ..load
-    };
+    let load = Load { limit: tokens.len(), ..load };
     measure_writes(&app, "claims", load.run(201, write)).await
 }
 

@@ -55,10 +55,7 @@ impl Trial {
     }
 
     pub fn headline(self) -> Self {
-        Self {
-            headline: true,
-            ..self
-        }
+        Self { headline: true, ..self }
     }
 
     /// The name under which a part is reported.
@@ -71,8 +68,6 @@ impl Trial {
 
     pub async fn run(&self, rig: &Rig) -> Vec<(String, Sample)> {
         let parts = (self.body)(rig).await.into_iter();
-        parts
-            .map(|(part, sample)| (self.row(part), sample))
-            .collect()
+        parts.map(|(part, sample)| (self.row(part), sample)).collect()
     }
 }

@@ -30,10 +30,7 @@ pub async fn in_batches(rig: &Rig, size: usize) -> Sample {
     let orders = reports(rig.size(50_000).next_multiple_of(size));
     let batch = |orders| Template::post("/v1/orders/batch", &json!({"orders": orders}));
     let batches: Vec<_> = orders.chunks(size).map(batch).collect();
-    let load = Load {
-        connections: 4,
-        ..load_on(rig, &app).counted(batches.len())
-    };
+    let load = Load { connections: 4, ..load_on(rig, &app).counted(batches.len()) };
     let write = |n: usize, request: &mut _| batches[n].write(request, &[]);
     let (sample, _) = Watch::app(&app).load(load.run(200, write).await);
     assert_paid(&app, orders.len()).await;
@@ -65,9 +62,7 @@ pub async fn streamed(rig: &Rig, size: usize) -> Sample {
 }
 
 pub async fn imported(rig: &Rig, size: usize) -> Sample {
-    const COLUMNS: [&str; 6] = [
-        "order_id", "user_id", "amount", "currency", "status", "paid_at",
-    ];
+    const COLUMNS: [&str; 6] = ["order_id", "user_id", "amount", "currency", "status", "paid_at"];
     let app = start(rig.couponce(Setup::USUAL).await).await;
     let orders = reports(rig.size(size));
     let line = |report: &Value| COLUMNS.map(|name| report[name].as_str().unwrap()).join(",");
@@ -83,8 +78,7 @@ async fn start(couponce: AppBuilder) -> TestApp {
         "rewards": [{"id": "third", "nth_order": 3, "repeat": true, "give": {"coupon_id": COUPON}}],
     });
     let app = couponce.start().await;
-    app.create_activity(SALE, data::merge(sale(json!({})), rules))
-        .await;
+    app.create_activity(SALE, data::merge(sale(json!({})), rules)).await;
     app
 }
 
@@ -96,10 +90,7 @@ fn reports(count: usize) -> Vec<Value> {
         let amount = format!("{}.{:02}", cents / 100, cents % 100);
         data::order(order, ids::any_of(&customers), &amount, "paid")
     };
-    ids::many::<{ ids::ORDER }>(count)
-        .iter()
-        .map(report)
-        .collect()
+    ids::many::<{ ids::ORDER }>(count).iter().map(report).collect()
 }
 
 /// Every order is stored with its rebate, and every customer has a coupon for each third one.

@@ -25,19 +25,13 @@ pub async fn claims(rig: &Rig, app: &TestApp, count: usize) {
     let tables: [(_, _, &[_]); 4] = [
         ("claims", "true", &[USER, ("id", claim)]),
         ("coupon_records", "true", &[USER, ("last_claim_id", claim)]),
-        (
-            "events",
-            "kind = 'claim.created'",
-            &[USER, ("id", event), ("claim_id", claim)],
-        ),
+        ("events", "kind = 'claim.created'", &[USER, ("id", event), ("claim_id", claim)]),
         ("idempotency_records", "true", &[DIGEST]),
     ];
     for (table, original, changes) in tables {
         copy(&app.database, table, original, changes, count - 1).await;
     }
-    app.database
-        .execute(&format!("UPDATE coupons SET claimed = {count}"))
-        .await;
+    app.database.execute(&format!("UPDATE coupons SET claimed = {count}")).await;
     settle(app).await;
 }
 
@@ -48,14 +42,7 @@ pub async fn expiring_records(rig: &Rig, app: &TestApp, count: usize, period: Du
     let (now, period) = (Timestamp::now().as_microsecond(), period.as_micros());
     let expiry = format!("{now} + n * {period} / {count}");
     let changes = [DIGEST, ("expires_at", &expiry)];
-    copy(
-        &app.database,
-        "idempotency_records",
-        "true",
-        &changes,
-        count,
-    )
-    .await;
+    copy(&app.database, "idempotency_records", "true", &changes, count).await;
     settle(app).await;
 }
 
@@ -75,12 +62,7 @@ async fn copy(
         Some((_, sql)) => (*sql).to_owned(),
         None => format!("original.{column}"),
     };
-    let values: Vec<_> = database
-        .rows(&columns)
-        .await
-        .into_iter()
-        .map(value)
-        .collect();
+    let values: Vec<_> = database.rows(&columns).await.into_iter().map(value).collect();
     let insert = format!(
         "INSERT INTO {table} SELECT {} FROM (SELECT * FROM {table} WHERE {original} LIMIT 1) original,
          generate_series(1, {count}::bigint) n",
@@ -98,13 +80,7 @@ async fn copy(
     let indexes = database.rows::<(String, String)>(&indexes).await;
     let (drops, builds): (Vec<_>, Vec<_>) = indexes.into_iter().unzip();
     let memory = "SET maintenance_work_mem = '1GB'".to_owned();
-    database
-        .execute(
-            &[vec![memory], drops, vec![insert], builds]
-                .concat()
-                .join("; "),
-        )
-        .await;
+    database.execute(&[vec![memory], drops, vec![insert], builds].concat().join("; ")).await;
     database.execute(&format!("VACUUM ANALYZE {table}")).await;
 }
 

@@ -16,22 +16,13 @@ pub fn pages() -> [(&'static str, String); 9] {
     [
         ("wallet", format!("/v1/users/{user}/claims")),
         ("one claim", format!("/v1/claims/{claim}")),
-        (
-            "eligibility",
-            format!("/v1/users/{user}/eligibility?{coupon}"),
-        ),
+        ("eligibility", format!("/v1/users/{user}/eligibility?{coupon}")),
         ("balance", format!("/v1/users/{user}/balance")),
         ("a user's events", format!("/v1/events?user_id={user}")),
         ("activity list", "/v1/activities".to_owned()),
         ("one activity", format!("/v1/activities/{SALE}")),
-        (
-            "an activity's claims",
-            format!("/v1/activities/{SALE}/claims"),
-        ),
-        (
-            "an activity's events",
-            format!("/v1/events?activity_id={SALE}"),
-        ),
+        ("an activity's claims", format!("/v1/activities/{SALE}/claims")),
+        ("an activity's events", format!("/v1/events?activity_id={SALE}")),
     ]
 }
 
@@ -42,12 +33,7 @@ pub async fn after(rig: &Rig, count: usize) -> Parts {
     let some = "SELECT id::text, user_id FROM claims ORDER BY random() LIMIT 50000";
     let known: Vec<(String, String)> = app.database.rows(some).await;
     let length = rig.options.length / 3;
-    let reader = Load {
-        connections: 1,
-        warm_up: length / 5,
-        length,
-        ..load_on(rig, &app)
-    };
+    let reader = Load { connections: 1, warm_up: length / 5, length, ..load_on(rig, &app) };
     let mut parts = Vec::new();
     for (name, path) in pages() {
         let page = Template::get(&path);
@@ -79,18 +65,13 @@ pub async fn soak(rig: &Rig) -> Sample {
         }
         readings
     };
-    let load = Load {
-        length,
-        ..load_on(rig, &app)
-    };
+    let load = Load { length, ..load_on(rig, &app) };
     let (sample, memory) = tokio::join!(claims::claim(&app, load), watch_memory);
     let deleted = app.metrics().await.count("retention_deleted_total");
     assert!(deleted > 0, "retention did not run");
     eprintln!("retention deleted {deleted} of {expiring} expired records");
     // Caches fill during the first fifth.
-    let fifths: Vec<f64> = memory
-        .chunks(memory.len() / 5)
-        .map(|fifth| fifth.iter().sum())
-        .collect();
+    let fifths: Vec<f64> =
+        memory.chunks(memory.len() / 5).map(|fifth| fifth.iter().sum()).collect();
     sample.with(Measure::Growth, fifths[4] / fifths[1])
 }

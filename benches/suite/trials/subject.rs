@@ -58,11 +58,7 @@ pub async fn rows(database: &Database, from: &str) -> usize {
 }
 
 pub async fn assert_stored(database: &Database, from: &str, successes: usize) {
-    assert_eq!(
-        rows(database, from).await,
-        successes,
-        "rows of {from} against successes"
-    );
+    assert_eq!(rows(database, from).await, successes, "rows of {from} against successes");
 }
 
 /// Watches processes from the start of some work to its end.
@@ -100,9 +96,7 @@ impl Watch {
         let pids = || self.pids.iter().copied();
         let seconds = pids().map(usage::processor_time).sum::<f64>() - self.processor_time;
         let memory = pids().filter_map(usage::peak_memory).fold(0.0, f64::max);
-        sample
-            .with(Measure::Processor, seconds * 1e6 / items as f64)
-            .with(Measure::Memory, memory)
+        sample.with(Measure::Processor, seconds * 1e6 / items as f64).with(Measure::Memory, memory)
     }
 }
 

@@ -46,13 +46,7 @@ async fn an_order_holds_holds_again_and_redeems(backend: Backend) {
     assert_eq!(price(second), ["5.00", "35.00"]);
 
     for other in [shop.hold(0, "b", "30.00"), shop.redeem(0, "b", "30.00")] {
-        assert_eq!(
-            other
-                .await
-                .problem(409, "held_by_other_order")
-                .time("/retry_at"),
-            end
-        );
+        assert_eq!(other.await.problem(409, "held_by_other_order").time("/retry_at"), end);
     }
     shop.redeem(0, "a", "30.00").await.problem(409, "mismatch");
     assert_eq!(price(shop.redeem(0, "a", "40.00").await), ["5.00", "35.00"]);
@@ -62,17 +56,12 @@ async fn an_order_holds_holds_again_and_redeems(backend: Backend) {
 async fn a_redemption_after_a_lapsed_hold_loses_to_another_order(backend: Backend) {
     let shop = Shop::open(backend, &[json!({}), json!({})]).await;
     for (claim, order) in [(0, "a"), (1, "unrivalled")] {
-        let brief = data::merge(
-            data::checkout("ann", order, "30.00"),
-            json!({"ttl_seconds": 1}),
-        );
+        let brief = data::merge(data::checkout("ann", order, "30.00"), json!({"ttl_seconds": 1}));
         shop.step("hold", claim, brief).await.expect(200);
     }
     shop.until(1, "available").await;
     shop.redeem(0, "b", "30.00").await.expect(200);
-    shop.redeem(0, "a", "30.00")
-        .await
-        .problem(409, "already_redeemed");
+    shop.redeem(0, "a", "30.00").await.problem(409, "already_redeemed");
     shop.release(0, "a").await.expect(200);
     shop.refund(0, "a").await.expect(200);
     let claim = shop.read(0).await;
@@ -94,9 +83,7 @@ async fn a_live_hold_outlasts_the_coupons_validity(backend: Backend) {
     let mut shop = Shop::open(backend, &[]).await;
     let brief = json!({"valid_until": data::seconds_from_now(6)});
     let coupons = ["a", "b", "c"].map(|id| data::coupon(id, brief.clone()));
-    shop.app
-        .create_activity("brief", data::activity(json!({"coupons": coupons})))
-        .await;
+    shop.app.create_activity("brief", data::activity(json!({"coupons": coupons}))).await;
     for id in ["a", "b", "c"] {
         shop.claims.push(shop.app.claimed("ann", "brief", id).await);
     }
@@ -105,10 +92,7 @@ async fn a_live_hold_outlasts_the_coupons_validity(backend: Backend) {
     shop.until(2, "expired").await;
 
     shop.redeem(2, "c", "30.00").await.problem(409, "expired");
-    assert_eq!(
-        shop.hold(0, "a", "30.00").await.time("/claim/hold_until"),
-        end
-    );
+    assert_eq!(shop.hold(0, "a", "30.00").await.time("/claim/hold_until"), end);
     shop.hold(0, "a", "40.00").await.problem(409, "expired");
     shop.redeem(0, "a", "30.00").await.expect(200);
     assert_eq!(shop.release(1, "b").await["claim"]["state"], "expired");
@@ -117,15 +101,11 @@ async fn a_live_hold_outlasts_the_coupons_validity(backend: Backend) {
 
 async fn only_a_pause_of_redemptions_stops_checkout(backend: Backend) {
     let shop = Shop::open(backend, &[json!({}), json!({}), json!({})]).await;
-    shop.post("/v1/activities/sale/pause", json!({}))
-        .await
-        .expect(200);
+    shop.post("/v1/activities/sale/pause", json!({})).await.expect(200);
     shop.redeem(0, "a", "30.00").await.expect(200);
     shop.hold(1, "b", "30.00").await.expect(200);
 
-    shop.post("/v1/activities/sale/pause", json!({"redemptions": true}))
-        .await
-        .expect(200);
+    shop.post("/v1/activities/sale/pause", json!({"redemptions": true})).await.expect(200);
     shop.redeem(1, "b", "30.00").await.problem(409, "paused");
     shop.hold(2, "c", "30.00").await.problem(409, "paused");
     let quote = json!({"user_id": "ann", "amount": "30.00", "currency": "USD"});
@@ -134,8 +114,6 @@ async fn only_a_pause_of_redemptions_stops_checkout(backend: Backend) {
     shop.redeem(0, "a", "30.00").await.expect(200);
     assert_eq!(shop.refund(0, "a").await["claim"]["state"], "available");
 
-    shop.post("/v1/activities/sale/resume", json!({}))
-        .await
-        .expect(200);
+    shop.post("/v1/activities/sale/resume", json!({})).await.expect(200);
     shop.redeem(1, "b", "30.00").await.expect(200);
 }

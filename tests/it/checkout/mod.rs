@@ -22,8 +22,7 @@ impl Shop {
         let ids: Vec<_> = (0..coupons.len()).map(|n| n.to_string()).collect();
         let coupon = |(id, fields): (&String, &Value)| data::coupon(id, fields.clone());
         let coupons: Vec<_> = ids.iter().zip(coupons).map(coupon).collect();
-        app.create_activity("sale", data::activity(json!({"coupons": coupons})))
-            .await;
+        app.create_activity("sale", data::activity(json!({"coupons": coupons}))).await;
         let mut claims = Vec::new();
         for id in &ids {
             claims.push(app.claimed("ann", "sale", id).await);
@@ -80,10 +79,7 @@ impl Shop {
     async fn story(&self, claim: usize) -> String {
         let path = format!("/v1/events?claim_id={}", self.claims[claim]);
         let events = self.app.api().list(&path).await;
-        let types = events
-            .iter()
-            .rev()
-            .map(|event| event["type"].as_str().unwrap());
+        let types = events.iter().rev().map(|event| event["type"].as_str().unwrap());
         types.collect::<Vec<_>>().join(" ").replace("claim.", "")
     }
 }

@@ -51,8 +51,7 @@ pub async fn create(app: &TestApp) {
     }
 
     let repeatable = json!({"stock": null, "per_user": {"total": REPEATS}, "debounce_seconds": 0});
-    app.create_activity(REPEATABLE, data::activity_with_coupon(repeatable))
-        .await;
+    app.create_activity(REPEATABLE, data::activity_with_coupon(repeatable)).await;
 
     let cashback = data::activity(json!({
         "coupons": [],

@@ -31,11 +31,7 @@ async fn catch(rig: &Rig, user: &str) -> Victim {
     let answer = rig.send(id, 0);
     let commit = timeout(Duration::from_secs(30), caught).await;
     let commit = commit.expect("no COMMIT was caught").unwrap();
-    assert_eq!(
-        rig.stored_claims_of(user).await,
-        0,
-        "it has already committed"
-    );
+    assert_eq!(rig.stored_claims_of(user).await, 0, "it has already committed");
     assert!(!answer.is_finished(), "answered before COMMIT");
     Victim { id, answer, commit }
 }
@@ -118,10 +114,7 @@ async fn commit_delayed_until_after_the_retry(backend: Backend) {
     victim.commit.deliver().await;
 
     assert_eq!(rig.stored_claims_of("victim").await, 1);
-    assert!(
-        rig.recorder().attempt(victim.id, 1).await.is_replay(),
-        "the late COMMIT did not take"
-    );
+    assert!(rig.recorder().attempt(victim.id, 1).await.is_replay(), "the late COMMIT did not take");
     rig.check().await;
 }
 
@@ -131,13 +124,8 @@ async fn paused_inside_a_transaction(backend: Backend) {
 
     rig.pause(0);
 
-    let ended = timeout(
-        Duration::from_secs(20),
-        victim.commit.wait_for_the_server_to_give_up(),
-    );
-    ended
-        .await
-        .expect("the database never ended the idle transaction");
+    let ended = timeout(Duration::from_secs(20), victim.commit.wait_for_the_server_to_give_up());
+    ended.await.expect("the database never ended the idle transaction");
     ends_with_one_claim(&rig, rig.stage_claim("bystander"), "bystander").await;
     rig.traffic().await;
     drop(victim.commit);

@@ -22,17 +22,11 @@ async fn crashed(backend: Backend) {
 
     server.kill();
     rig.outage().await;
-    eventually("it is not ready", async || {
-        rig.app.api().get("/readyz").await.status == 503
-    })
-    .await;
+    eventually("it is not ready", async || rig.app.api().get("/readyz").await.status == 503).await;
     rig.app.api().get("/healthz").await.expect(200);
     server.start();
 
-    assert!(
-        server.process().output().contains("recovery"),
-        "it was shut down cleanly"
-    );
+    assert!(server.process().output().contains("recovery"), "it was shut down cleanly");
     rig.check().await;
 }
 
@@ -41,14 +35,11 @@ async fn stalled(backend: Backend) {
     let rig = Rig::start(backend).await;
     if backend == Backend::Sqlite {
         let lock = rig.app.database.lock_activities().await;
-        rig.until_clients_hear(10, "failures", |verdict| !verdict.is_final())
-            .await;
+        rig.until_clients_hear(10, "failures", |verdict| !verdict.is_final()).await;
         lock.rollback().await.unwrap();
     } else {
         let stall = |stalled| {
-            rig.database_proxies
-                .iter()
-                .for_each(|proxy| proxy.stall(stalled));
+            rig.database_proxies.iter().for_each(|proxy| proxy.stall(stalled));
         };
         stall(true);
         rig.outage().await;
@@ -85,11 +76,7 @@ async fn sqlite_on_a_full_disk() {
         r#"mount -t tmpfs -o size=64m disk "$0" && echo mounted && exec sleep infinity"#;
     let database = Database::shared(Backend::Sqlite).await;
     let url = database.url();
-    let directory = url
-        .trim_start_matches("sqlite://")
-        .rsplit_once('/')
-        .unwrap()
-        .0;
+    let directory = url.trim_start_matches("sqlite://").rsplit_once('/').unwrap().0;
     let namespace = Process::spawn(Command::new("unshare").args([
         "--map-root-user",
         "--mount",
@@ -99,18 +86,14 @@ async fn sqlite_on_a_full_disk() {
         directory,
     ]));
     namespace.wait_for_output("mounted");
-    let enter = format!(
-        "nsenter --user --mount --preserve-credentials --target {}",
-        namespace.pid()
-    );
+    let enter =
+        format!("nsenter --user --mount --preserve-credentials --target {}", namespace.pid());
     let enter = enter.split(' ').map(str::to_owned).collect();
     let rig = Rig::start_on(database, |builder| builder.under(enter)).await;
 
     let filler = format!("/proc/{}/root{directory}/filler", namespace.pid());
-    let written = io::copy(
-        &mut io::Read::take(io::repeat(0), 65 << 20),
-        &mut File::create(&filler).unwrap(),
-    );
+    let written =
+        io::copy(&mut io::Read::take(io::repeat(0), 65 << 20), &mut File::create(&filler).unwrap());
     assert_eq!(written.unwrap_err().kind(), ErrorKind::StorageFull);
     rig.outage().await;
     std::fs::remove_file(filler).unwrap();

@@ -16,10 +16,7 @@ async fn postgres_to_a_synchronous_standby() {
     let primary = database.connect_as_admin().await;
     administer(
         &primary,
-        &[
-            "ALTER SYSTEM SET synchronous_standby_names = '*'",
-            "SELECT pg_reload_conf()",
-        ],
+        &["ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()"],
     )
     .await;
     until_a_row_in(
@@ -59,11 +56,8 @@ async fn mariadb_to_a_semi_synchronous_replica() {
     administer(&successor, &[&follow, "START SLAVE"]).await;
     let rig = Rig::start_on(database, |builder| builder).await;
     let acknowledged = "variable_name = 'Rpl_semi_sync_master_yes_tx' AND variable_value > 0";
-    until_a_row_in(
-        &primary,
-        &format!("information_schema.global_status WHERE {acknowledged}"),
-    )
-    .await;
+    until_a_row_in(&primary, &format!("information_schema.global_status WHERE {acknowledged}"))
+        .await;
 
     lose_the_primary(&rig, &replica).await;
     until_a_row_in(
@@ -86,12 +80,7 @@ async fn lose_the_primary(rig: &Rig, standby: &Server) {
 }
 
 async fn until_a_row_in(admin: &DatabaseConnection, from: &str) {
-    let query = Statement::from_string(
-        admin.get_database_backend(),
-        format!("SELECT 1 FROM {from}"),
-    );
-    eventually(from, async || {
-        admin.query_one_raw(query.clone()).await.unwrap().is_some()
-    })
-    .await;
+    let query =
+        Statement::from_string(admin.get_database_backend(), format!("SELECT 1 FROM {from}"));
+    eventually(from, async || admin.query_one_raw(query.clone()).await.unwrap().is_some()).await;
 }

@@ -17,23 +17,10 @@ pub struct Operation {
 #[derive(Clone, Debug)]
 pub enum Call {
     Claim(Owner),
-    Redeem {
-        user: String,
-        claim: String,
-        order: String,
-    },
-    RefundRedemption {
-        claim: String,
-        order: String,
-    },
-    Order {
-        user: String,
-        order: String,
-    },
-    RefundOrder {
-        order: String,
-        refund: String,
-    },
+    Redeem { user: String, claim: String, order: String },
+    RefundRedemption { claim: String, order: String },
+    Order { user: String, order: String },
+    RefundOrder { order: String, refund: String },
 }
 
 /// Whose claim it is, and of what.
@@ -89,11 +76,9 @@ impl Verdict {
         };
         let code = answer.outcome().to_owned();
         match (answer.status, code.as_str()) {
-            (..300, _) => Self::Done {
-                status: answer.status,
-                replayed: answer.replayed(),
-                body: answer.body,
-            },
+            (..300, _) => {
+                Self::Done { status: answer.status, replayed: answer.replayed(), body: answer.body }
+            }
             (429, _) | (503, "unavailable") => Self::NotApplied(code),
             (500.., _) => Self::Unknown(code),
             _ => Self::Refused(code),
@@ -139,8 +124,7 @@ impl Verdict {
 
     /// The same, if the answer says that this operation made it.
     pub fn new_claim(&self) -> Option<&str> {
-        self.claim()
-            .filter(|_| matches!(self, Self::Done { status: 201, .. }))
+        self.claim().filter(|_| matches!(self, Self::Done { status: 201, .. }))
     }
 }
 
@@ -148,14 +132,11 @@ impl Operation {
     pub fn request(&self, api: &Client) -> Request {
         let request = match &self.call {
             Call::Claim(owner) => api.claim(&owner.user, &owner.activity, &owner.coupon),
-            Call::Redeem { user, claim, order } => api.post(
-                &format!("/v1/claims/{claim}/redeem"),
-                data::checkout(user, order, "30.00"),
-            ),
-            Call::RefundRedemption { claim, order } => api.post(
-                &format!("/v1/claims/{claim}/refund"),
-                json!({"order_id": order}),
-            ),
+            Call::Redeem { user, claim, order } => api
+                .post(&format!("/v1/claims/{claim}/redeem"), data::checkout(user, order, "30.00")),
+            Call::RefundRedemption { claim, order } => {
+                api.post(&format!("/v1/claims/{claim}/refund"), json!({"order_id": order}))
+            }
             Call::Order { user, order } => {
                 api.post("/v1/orders", data::order(order, user, "100.00", "settled"))
             }

@@ -27,8 +27,7 @@ async fn killed_under_load(backend: Backend) {
     eventually("kills cut off requests in flight", async || {
         kills += 1;
         rig.app.instances[kills % 2].restart().await;
-        rig.until_clients_hear(20, "successes", Verdict::is_done)
-            .await;
+        rig.until_clients_hear(20, "successes", Verdict::is_done).await;
         kills >= 2 && rig.recorder().count(|verdict| verdict.reason() == CUT_OFF) > 0
     })
     .await;
@@ -45,11 +44,7 @@ async fn terminated_under_load(backend: Backend) {
         .await;
         instance.restart().await;
     }
-    assert_eq!(
-        rig.recorder()
-            .count(|verdict| verdict.reason() == "outcome_unknown"),
-        0
-    );
+    assert_eq!(rig.recorder().count(|verdict| verdict.reason() == "outcome_unknown"), 0);
     rig.check().await;
 }
 
@@ -83,8 +78,7 @@ async fn clients_hang_up(backend: Backend) {
     let rig = Rig::start(backend).await;
 
     rig.workload.impatient.store(true, Relaxed);
-    rig.until_clients_hear(50, "nothing", |verdict| verdict.reason() == HUNG_UP)
-        .await;
+    rig.until_clients_hear(50, "nothing", |verdict| verdict.reason() == HUNG_UP).await;
     eventually("an abandoned request takes effect", async || {
         rig.recorder().history().iter().any(|operation| {
             let verdicts: Vec<_> = operation.verdicts().collect();

@@ -10,12 +10,8 @@ async fn killed(backend: Backend) {
 }
 
 async fn frozen(backend: Backend) {
-    lose_nodes(
-        backend,
-        |node| node.signal(Signal::SIGSTOP),
-        |node| node.signal(Signal::SIGCONT),
-    )
-    .await;
+    lose_nodes(backend, |node| node.signal(Signal::SIGSTOP), |node| node.signal(Signal::SIGCONT))
+        .await;
 }
 
 /// Such a node still answers PING.
@@ -31,9 +27,7 @@ async fn flushed(backend: Backend) {
     for nodes in [&rig.redis[..1], &rig.redis[..]] {
         let mut hits = 0;
         eventually("flushes take away locks that are held", async || {
-            let lost = nodes
-                .iter()
-                .map(|node| node.command::<usize>(&["EVAL", FLUSH, "0"]));
+            let lost = nodes.iter().map(|node| node.command::<usize>(&["EVAL", FLUSH, "0"]));
             hits += usize::from(lost.min() > Some(0));
             hits == 10
         })
@@ -46,9 +40,7 @@ async fn flushed(backend: Backend) {
 async fn cut_off_from_one_instance(backend: Backend) {
     let rig = Rig::start(backend).await;
     let stall = |stalled| {
-        rig.redis_proxies[0]
-            .iter()
-            .for_each(|proxy| proxy.stall(stalled));
+        rig.redis_proxies[0].iter().for_each(|proxy| proxy.stall(stalled));
     };
 
     stall(true);
@@ -72,10 +64,7 @@ async fn lose_nodes(backend: Backend, harm: impl Fn(&Redis), heal: impl Fn(&Redi
     harm(&rig.redis[1]);
     instances_see(&rig, 2, 0).await;
     rig.traffic().await;
-    assert!(
-        unlocked().await > before,
-        "no claim went on without the lock"
-    );
+    assert!(unlocked().await > before, "no claim went on without the lock");
 
     rig.redis[..2].iter().for_each(heal);
     instances_see(&rig, 6, 2).await;
@@ -84,15 +73,9 @@ async fn lose_nodes(backend: Backend, harm: impl Fn(&Redis), heal: impl Fn(&Redi
 
 /// Both figures are sums over the two instances.
 async fn instances_see(rig: &Rig, nodes_up: u64, quorums: u64) {
-    eventually(
-        &format!("{nodes_up} nodes up and {quorums} quorums"),
-        async || {
-            let metrics = rig.app.metrics().await;
-            (
-                metrics.count("redis_node_up"),
-                metrics.count("redis_quorum"),
-            ) == (nodes_up, quorums)
-        },
-    )
+    eventually(&format!("{nodes_up} nodes up and {quorums} quorums"), async || {
+        let metrics = rig.app.metrics().await;
+        (metrics.count("redis_node_up"), metrics.count("redis_quorum")) == (nodes_up, quorums)
+    })
     .await;
 }

@@ -58,14 +58,9 @@ impl State {
         }
         for (user, answer) in read_each(api, users, "/v1/users/{}/balance").await {
             let cents = |balance: &Value| {
-                text(&balance["available"])
-                    .replace('.', "")
-                    .parse::<i64>()
-                    .unwrap()
+                text(&balance["available"]).replace('.', "").parse::<i64>().unwrap()
             };
-            state
-                .balances
-                .insert(user, answer.data().iter().map(cents).sum());
+            state.balances.insert(user, answer.data().iter().map(cents).sum());
         }
         state
     }
@@ -74,14 +69,10 @@ impl State {
         let activity = api.get(&format!("/v1/activities/{id}")).await.expect(200);
         for coupon in items(&activity["coupons"]) {
             let claimed = coupon["claimed"].as_u64().unwrap().try_into().unwrap();
-            self.counters
-                .insert((id.to_owned(), text(&coupon["id"])), claimed);
+            self.counters.insert((id.to_owned(), text(&coupon["id"])), claimed);
         }
-        let events = api
-            .list(&format!("/v1/events?type=claim.created&activity_id={id}"))
-            .await;
-        self.audited
-            .extend(events.iter().map(|event| text(&event["claim_id"])));
+        let events = api.list(&format!("/v1/events?type=claim.created&activity_id={id}")).await;
+        self.audited.extend(events.iter().map(|event| text(&event["claim_id"])));
         for claim in api.list(&format!("/v1/activities/{id}/claims")).await {
             let owner = Owner {
                 user: text(&claim["user_id"]),
@@ -89,8 +80,7 @@ impl State {
                 coupon: text(&claim["coupon_id"]),
             };
             let redeemed_by = (claim["state"] == "redeemed").then(|| text(&claim["order_id"]));
-            self.claims
-                .insert(text(&claim["id"]), StoredClaim { owner, redeemed_by });
+            self.claims.insert(text(&claim["id"]), StoredClaim { owner, redeemed_by });
         }
     }
 }
@@ -104,10 +94,7 @@ async fn read_each(api: &Client, ids: BTreeSet<String>, path: &str) -> Vec<(Stri
 }
 
 fn text(value: &Value) -> String {
-    value
-        .as_str()
-        .unwrap_or_else(|| panic!("not a string: {value}"))
-        .to_owned()
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}")).to_owned()
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {

@@ -20,55 +20,33 @@ async fn imported_winners_cannot_claim_again(backend: Backend) {
     let app = TestApp::start(backend).await;
     let fields = json!({"time_zone": "Asia/Shanghai", "starts_at": "2025-06-01", "coupons": [data::coupon("five", json!({"stock": 4}))]});
     app.create_activity("sale", data::activity(fields)).await;
-    has(
-        upload(&app, CLAIMS, sample("claims.csv")).await,
-        json!({"imported": 3, "rejected": []}),
-    );
+    has(upload(&app, CLAIMS, sample("claims.csv")).await, json!({"imported": 3, "rejected": []}));
     has(
         upload(&app, CLAIMS, sample("claims.csv")).await,
         json!({"imported": 0, "already_imported": 3}),
     );
 
-    let again = has(
-        app.api().claim("007", "sale", "five").await,
-        json!({"outcome": "already_claimed"}),
-    );
+    let again =
+        has(app.api().claim("007", "sale", "five").await, json!({"outcome": "already_claimed"}));
     assert_eq!(again["claim"]["code"], "0042");
     assert_eq!(again["claim"]["claimed_at"], "2025-03-01T01:00:00Z");
-    assert_eq!(
-        app.api().claim("ann", "sale", "five").await["claim"]["state"],
-        "redeemed"
-    );
+    assert_eq!(app.api().claim("ann", "sale", "five").await["claim"]["state"], "redeemed");
     app.claimed("new", "sale", "five").await;
-    app.api()
-        .claim("late", "sale", "five")
-        .await
-        .problem(409, "sold_out");
+    app.api().claim("late", "sale", "five").await.problem(409, "sold_out");
 }
 
 /// The rows that clash stand in different chunks, with a chunk between them.
 async fn a_dry_run_foretells_every_line(backend: Backend) {
     let app = sale(backend, json!({"stock": 2101, "per_user": {"total": 2}})).await;
     let mut file = "external_id,user_id,code,activity_id,coupon_id,claimed_at,state\n".to_owned();
-    let clashes = [
-        "x1,u4,",
-        "e1,u1,c1",
-        "e2,other,",
-        "x2,other,C3",
-        "x3,u4,",
-        "x4,last,",
-        "x5,late,",
-    ];
-    let rows = (0..2099)
-        .map(|n| format!("e{n},u{n},c{n}"))
-        .chain(clashes.map(String::from));
+    let clashes =
+        ["x1,u4,", "e1,u1,c1", "e2,other,", "x2,other,C3", "x3,u4,", "x4,last,", "x5,late,"];
+    let rows = (0..2099).map(|n| format!("e{n},u{n},c{n}")).chain(clashes.map(String::from));
     for row in rows {
         writeln!(file, "{row},sale,five,2025-03-01,available").unwrap();
     }
     let import = |dry_run| {
-        upload(&app, CLAIMS, file.clone())
-            .query("report", "csv")
-            .query("dry_run", dry_run)
+        upload(&app, CLAIMS, file.clone()).query("report", "csv").query("dry_run", dry_run)
     };
 
     let foretold = import("true").await.expect(200);
@@ -94,20 +72,11 @@ async fn a_file_of_orders_pays_rebates_once(backend: Backend) {
     )
     .await;
     let import = || upload(&app, ORDERS, sample("orders.csv"));
-    has(
-        import().query("dry_run", "true").await,
-        json!({"dry_run": true, "imported": 3}),
-    );
+    has(import().query("dry_run", "true").await, json!({"dry_run": true, "imported": 3}));
     assert_eq!(app.database.count("orders").await, 0);
     has(import().await, json!({"dry_run": false, "imported": 3}));
-    has(
-        import().await,
-        json!({"imported": 0, "already_imported": 3}),
-    );
-    assert_eq!(
-        app.api().get("/v1/users/ann/balance").await.data()[0]["available"],
-        "11.55"
-    );
+    has(import().await, json!({"imported": 0, "already_imported": 3}));
+    assert_eq!(app.api().get("/v1/users/ann/balance").await.data()[0]["available"], "11.55");
 }
 
 #[tokio::test]
@@ -117,10 +86,7 @@ async fn a_platforms_own_report_is_read_through_a_mapping() {
     let import = || upload(&app, ORDERS, file).query("currency", "EUR");
     import().await.invalid("columns");
     let import = || {
-        import().query(
-            "columns",
-            "order_id:No,user_id:Buyer,amount:Paid,status:State,paid_at:Time",
-        )
+        import().query("columns", "order_id:No,user_id:Buyer,amount:Paid,status:State,paid_at:Time")
     };
     assert!(
         has(import().await, json!({"imported": 0}))
@@ -146,18 +112,10 @@ async fn a_platforms_own_report_is_read_through_a_mapping() {
 #[tokio::test]
 async fn a_dry_run_remembers_an_order_across_chunks() {
     let app = TestApp::start(Backend::Sqlite).await;
-    let mut rows: Vec<_> = (0..600)
-        .map(|n| data::order(&n.to_string(), "ann", "5.00", "paid"))
-        .collect();
-    rows.extend([
-        data::order("0", "ann", "5.00", "paid"),
-        data::order("1", "ann", "6.00", "paid"),
-    ]);
-    let answer = app
-        .api()
-        .post(ORDERS, json!({"rows": rows}))
-        .query("dry_run", "true")
-        .await;
+    let mut rows: Vec<_> =
+        (0..600).map(|n| data::order(&n.to_string(), "ann", "5.00", "paid")).collect();
+    rows.extend([data::order("0", "ann", "5.00", "paid"), data::order("1", "ann", "6.00", "paid")]);
+    let answer = app.api().post(ORDERS, json!({"rows": rows})).query("dry_run", "true").await;
     assert_eq!(
         has(answer, json!({"imported": 600, "already_imported": 1}))["rejected"][0]["code"],
         "mismatch"
@@ -173,22 +131,12 @@ async fn a_bad_json_row_fails_alone() {
             json!({"external_id": id, "claimed_at": "2025-03-01", "state": state}),
         )
     };
-    let answer = app
-        .api()
-        .post(
-            CLAIMS,
-            json!({"rows": [row("a", "lost"), row("b", "available")]}),
-        )
-        .await;
+    let answer =
+        app.api().post(CLAIMS, json!({"rows": [row("a", "lost"), row("b", "available")]})).await;
     assert!(
-        has(answer, json!({"imported": 1}))
-            .string("/rejected/0/reason")
-            .starts_with("`state`")
+        has(answer, json!({"imported": 1})).string("/rejected/0/reason").starts_with("`state`")
     );
-    app.api()
-        .post(CLAIMS, json!({"rows": []}))
-        .await
-        .invalid("rows");
+    app.api().post(CLAIMS, json!({"rows": []})).await.invalid("rows");
 }
 
 #[tokio::test]
@@ -203,10 +151,7 @@ async fn imported_claims_send_no_webhooks_and_verify() {
     let url = format!("http://{}/", receiver.local_addr().unwrap());
     let hook = json!({"url": url, "event_types": ["claim.created", "claim.redeemed"]});
     app.api().post("/v1/webhooks", hook).await.expect(201);
-    has(
-        upload(&app, CLAIMS, sample("claims.csv")).await,
-        json!({"imported": 3}),
-    );
+    has(upload(&app, CLAIMS, sample("claims.csv")).await, json!({"imported": 3}));
     app.claimed("new", "sale", "five").await;
     assert_eq!(app.database.count("webhook_deliveries").await, 1);
     Process::run(&mut app.command(&["verify"]));

@@ -15,8 +15,7 @@ const GRANT: &str = "/v1/grants?id=gift&activity_id=sale&coupon_id=five";
 /// The activity `sale`, whose coupon `five` has these fields.
 async fn sale(backend: Backend, coupon: Value) -> TestApp {
     let app = TestApp::start(backend).await;
-    app.create_activity("sale", data::activity_with_coupon(coupon))
-        .await;
+    app.create_activity("sale", data::activity_with_coupon(coupon)).await;
     app
 }
 
@@ -25,19 +24,12 @@ fn upload(app: &TestApp, path: &str, file: impl Into<Vec<u8>>) -> Request {
 }
 
 fn sample(name: &str) -> Vec<u8> {
-    std::fs::read(format!(
-        "{}/tests/samples/{name}",
-        env!("CARGO_MANIFEST_DIR")
-    ))
-    .unwrap()
+    std::fs::read(format!("{}/tests/samples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 /// A plain list of `count` users.
 fn users(count: usize) -> String {
-    (0..count)
-        .map(|n| format!("u{n}"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    (0..count).map(|n| format!("u{n}")).collect::<Vec<_>>().join("\n")
 }
 
 /// Asserts a 200 with these fields, among others.
@@ -54,23 +46,10 @@ fn has(answer: Answer, fields: Value) -> Answer {
 /// The cells under one heading of a CSV answer.
 #[track_caller]
 fn column(answer: &Answer, heading: &str) -> Vec<String> {
-    assert_eq!(
-        answer.header("content-type"),
-        Some("text/csv; charset=utf-8"),
-        "{}",
-        answer.text
-    );
+    assert_eq!(answer.header("content-type"), Some("text/csv; charset=utf-8"), "{}", answer.text);
     let mut reader = csv::Reader::from_reader(answer.text.as_bytes());
-    let place = reader
-        .headers()
-        .unwrap()
-        .iter()
-        .position(|each| each == heading)
-        .unwrap();
-    reader
-        .records()
-        .map(|record| record.unwrap()[place].to_owned())
-        .collect()
+    let place = reader.headers().unwrap().iter().position(|each| each == heading).unwrap();
+    reader.records().map(|record| record.unwrap()[place].to_owned()).collect()
 }
 
 #[tokio::test]
@@ -83,17 +62,10 @@ async fn each_bulk_call_needs_its_role() {
     ] {
         let client = app.client_with_role(role).await;
         for path in paths {
-            client
-                .post_raw(path, "text/csv", "ann")
-                .await
-                .problem(403, "forbidden");
+            client.post_raw(path, "text/csv", "ann").await.problem(403, "forbidden");
         }
     }
-    app.api()
-        .anonymous()
-        .get("/v1/ledger.csv")
-        .await
-        .problem(401, "unauthenticated");
+    app.api().anonymous().get("/v1/ledger.csv").await.problem(401, "unauthenticated");
 }
 
 #[tokio::test]

@@ -47,16 +47,8 @@ async fn counters_equal_the_answers_of_a_race_exactly() {
     .await;
 
     let metrics = app.metrics().await;
-    let outcomes: Vec<_> = answers
-        .iter()
-        .map(|a| {
-            if a.replayed() {
-                "replayed"
-            } else {
-                a.outcome()
-            }
-        })
-        .collect();
+    let outcomes: Vec<_> =
+        answers.iter().map(|a| if a.replayed() { "replayed" } else { a.outcome() }).collect();
     let seen = |outcome: &str| outcomes.iter().filter(|o| **o == outcome).count() as u64;
     assert_eq!(seen("claimed"), 30);
     for outcome in &outcomes {
@@ -82,13 +74,9 @@ async fn a_duplicate_counts_under_the_first_layer_that_stopped_it() {
     let app = TestApp::start(Backend::Sqlite).await;
     let coupons = [
         data::coupon("five", json!({})),
-        data::coupon(
-            "thrice",
-            json!({"per_user": {"total": 3}, "debounce_seconds": 600}),
-        ),
+        data::coupon("thrice", json!({"per_user": {"total": 3}, "debounce_seconds": 600})),
     ];
-    app.create_activity("sale", data::activity(json!({"coupons": coupons})))
-        .await;
+    app.create_activity("sale", data::activity(json!({"coupons": coupons}))).await;
     let claim = |user, coupon| app.api().claim(user, "sale", coupon);
     let tokens = app.api().post("/v1/tokens", json!({"purpose": "claim"}));
     let token = tokens.await.string("/tokens/0");
@@ -118,13 +106,8 @@ async fn a_duplicate_counts_under_the_first_layer_that_stopped_it() {
 async fn a_bad_request_is_counted_but_is_no_error_and_adds_no_label_value() {
     let app = TestApp::start(Backend::Sqlite).await;
     let api = app.api();
-    api.claim("zebra", "zebra", "zebra")
-        .key("zebra")
-        .await
-        .expect(404);
-    api.post("/v1/claims", json!({"zebra": 1}))
-        .await
-        .expect(422);
+    api.claim("zebra", "zebra", "zebra").key("zebra").await.expect(404);
+    api.post("/v1/claims", json!({"zebra": 1})).await.expect(422);
     api.with_key("zebra").claim("a", "b", "c").await.expect(401);
     api.get("/v1/users/zebra/claims").await.expect(200);
     api.get("/zebra").await.expect(404);
@@ -143,8 +126,7 @@ async fn a_bad_request_is_counted_but_is_no_error_and_adds_no_label_value() {
 #[tokio::test]
 async fn stock_and_budget_are_shown_until_the_activity_ends() {
     let app = TestApp::start(Backend::Sqlite).await;
-    app.create_activity("sale", data::activity(json!({"budget": "50.00"})))
-        .await;
+    app.create_activity("sale", data::activity(json!({"budget": "50.00"}))).await;
     app.claimed("ann", "sale", "five").await;
 
     let shown = async || {
@@ -171,8 +153,7 @@ async fn the_exposition_passes_promtools_lint_whatever_the_ids() {
     let app = TestApp::builder(Backend::Sqlite).redis(1).start().await;
     let id = r#"a "b" \c\\"#;
     let coupons = [data::coupon(id, json!({}))];
-    app.create_activity("sale", data::activity(json!({"coupons": coupons})))
-        .await;
+    app.create_activity("sale", data::activity(json!({"coupons": coupons}))).await;
     app.claimed("ann", "sale", id).await;
     let label = format!("coupon={}", json!(id));
     eventually(&label, async || app.metrics().await.0.contains(&label)).await;

@@ -38,12 +38,7 @@ impl Sale {
         app.create_activity("sale", activity).await;
         let webhook = json!({"url": receiver.url("/shop"), "event_types": ["claim.redeemed"]});
         app.api().post("/v1/webhooks", webhook).await.expect(201);
-        Self {
-            app,
-            stream,
-            customers: 0,
-            duplicates: 0,
-        }
+        Self { app, stream, customers: 0, duplicates: 0 }
     }
 
     /// One customer claims with a token, repeats the claim `clicks` times, and pays with the coupon.
@@ -92,8 +87,7 @@ async fn a_storm_and_a_lost_redis_node_reach_the_webhook_and_every_panel_has_dat
 
     let baseline = "job:couponce_duplicates_per_claim:baseline == 0".to_owned();
     let mut wanted = vec![baseline];
-    sale.serve_until(0, async || unanswered(&prometheus, &mut wanted).await)
-        .await;
+    sale.serve_until(0, async || unanswered(&prometheus, &mut wanted).await).await;
     let alerts = [
         "CouponceDuplicateRateHigh",
         "CouponceDuplicateRateSpike",
@@ -114,8 +108,7 @@ async fn a_storm_and_a_lost_redis_node_reach_the_webhook_and_every_panel_has_dat
     assert_eq!(node_down["labels"]["node"], node);
 
     let mut wanted = panel_queries_and_selectors();
-    sale.serve_until(5, async || unanswered(&prometheus, &mut wanted).await)
-        .await;
+    sale.serve_until(5, async || unanswered(&prometheus, &mut wanted).await).await;
     let rules = prometheus.rules().await;
     assert_eq!(rules.len(), shipped::rules().len());
     for rule in rules {
@@ -124,18 +117,12 @@ async fn a_storm_and_a_lost_redis_node_reach_the_webhook_and_every_panel_has_dat
 
     let (customers, duplicates) = (sale.customers, sale.duplicates);
     for (counter, sent) in [
-        (
-            r#"requests_total{operation="claim"}"#,
-            customers + duplicates,
-        ),
+        (r#"requests_total{operation="claim"}"#, customers + duplicates),
         (r#"claims_total{outcome="claimed"}"#, customers),
         (r#"duplicates_total{operation="claim"}"#, duplicates),
         (r#"requests_total{operation="redeem"}"#, customers),
         (r#"stream_messages_total{outcome="applied"}"#, customers),
-        (
-            r#"webhook_deliveries_total{outcome="delivered"}"#,
-            customers,
-        ),
+        (r#"webhook_deliveries_total{outcome="delivered"}"#, customers),
         ("token_validations_total", customers),
     ] {
         let query = format!("sum(couponce_{counter}) == {sent}");
@@ -164,9 +151,7 @@ async fn unanswered(prometheus: &Prometheus, queries: &mut Vec<String>) -> Vec<S
 fn panel_queries_and_selectors() -> Vec<String> {
     let expressions = shipped::expressions().join("\n");
     let selector = Regex::new(r"[^:\w]((?:couponce|process)_\w+(?:\{[^}]*\})?)").unwrap();
-    let selectors = selector
-        .captures_iter(&expressions)
-        .map(|c| c[1].to_owned());
+    let selectors = selector.captures_iter(&expressions).map(|c| c[1].to_owned());
     let queries = shipped::panel_queries().into_iter().map(|(_, query)| query);
     let as_grafana_would = |query: String| {
         query

@@ -111,10 +111,7 @@ async fn a_blocked_log_pipe_holds_up_neither_claims_nor_shutdown_and_drops_are_c
         }
     };
     let client = |field| Client::new(format!("http://{}", string(&listening[field])));
-    let (api, scraper) = (
-        client("address").with_key(ADMIN_KEY),
-        client("metrics_address"),
-    );
+    let (api, scraper) = (client("address").with_key(ADMIN_KEY), client("metrics_address"));
     let dropped =
         async || Metrics(scraper.get("/metrics").await.text).count("log_lines_dropped_total");
     let sale = api.put("/v1/activities/sale", data::activity(json!({})));
@@ -131,9 +128,7 @@ async fn a_blocked_log_pipe_holds_up_neither_claims_nor_shutdown_and_drops_are_c
 
     let before = dropped().await;
     for user in 0..20 {
-        api.claim(&user.to_string(), "sale", "five")
-            .await
-            .expect(201);
+        api.claim(&user.to_string(), "sale", "five").await.expect(201);
     }
     assert!(dropped().await >= before + 20);
 

@@ -75,9 +75,7 @@ impl Prometheus {
     pub async fn query(&self, query: &str) -> Vec<f64> {
         let request = self.api.get("/api/v1/query").query("query", query);
         let samples = items(&request.await.expect(200)["data"]["result"]);
-        let values = samples
-            .iter()
-            .map(|s| string(&s["value"][1]).parse::<f64>());
+        let values = samples.iter().map(|s| string(&s["value"][1]).parse::<f64>());
         values.flatten().filter(|value| value.is_finite()).collect()
     }
 
@@ -90,9 +88,7 @@ impl Prometheus {
     /// The alert of this name, if Alertmanager has sent it to `page` or to `ticket`.
     pub fn received(&self, receiver: &str, name: &str) -> Option<Value> {
         let bodies = self.receiver.bodies(&format!("/{receiver}"));
-        let messages = bodies
-            .iter()
-            .flat_map(|b| serde_json::from_slice::<Value>(b));
+        let messages = bodies.iter().flat_map(|b| serde_json::from_slice::<Value>(b));
         let mut alerts = messages.flat_map(|message| items(&message["alerts"]));
         alerts.find(|alert| alert["labels"]["alertname"] == name && alert["status"] == "firing")
     }

@@ -13,11 +13,7 @@ use crate::support::Process;
 fn alerts_pass_their_promtool_tests() {
     let promtool = || Command::new("promtool");
     let rules = shipped::RULE_FILES.map(shipped::path);
-    Process::run(
-        promtool()
-            .args(["check", "rules", "--lint-fatal"])
-            .args(rules),
-    );
+    Process::run(promtool().args(["check", "rules", "--lint-fatal"]).args(rules));
     for file in shipped::files_in("alerts/tests") {
         Process::run(promtool().args(["test", "rules"]).arg(file));
     }
@@ -38,11 +34,7 @@ fn every_alert_has_a_severity_a_summary_and_a_runbook_entry() {
         let heading = format!("{name}\n");
         let entry = runbooks.split("\n### ").find(|e| e.starts_with(&heading));
         let entry = entry.unwrap_or_else(|| panic!("{name} has no runbook entry"));
-        for part in [
-            &format!("**Meaning:** {severity}."),
-            "**Look at:**",
-            "**Do:**",
-        ] {
+        for part in [&format!("**Meaning:** {severity}."), "**Look at:**", "**Do:**"] {
             assert!(entry.contains(part), "the entry for {name} lacks {part}");
         }
     }
@@ -58,9 +50,8 @@ fn every_alert_is_tested_in_every_case() {
         let tests = all_tests.iter().filter(|test| test["name"] == name);
         let listed = |field| tests.clone().flat_map(move |test| items(&test[field]));
 
-        let series: String = listed("input_series")
-            .map(|input| string(&input["series"]).to_owned())
-            .collect();
+        let series: String =
+            listed("input_series").map(|input| string(&input["series"]).to_owned()).collect();
         let mut cases = vec!["fires", "just-under", "burst", "cold-start", "restart"];
         // An alert on a gauge does not look at traffic.
         if series.contains("_total") || series.contains("_count") {

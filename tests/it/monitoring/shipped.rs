@@ -47,10 +47,7 @@ pub fn alerts() -> Vec<Value> {
 
 pub fn rule_tests() -> Vec<Value> {
     let files = files_in("alerts/tests");
-    files
-        .iter()
-        .flat_map(|f| items(&yaml(f)["tests"]))
-        .collect()
+    files.iter().flat_map(|f| items(&yaml(f)["tests"])).collect()
 }
 
 pub fn dashboards() -> Vec<Value> {

@@ -18,10 +18,7 @@ pub struct Sink {
 impl Sink {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let sink = Self {
-            address: listener.local_addr().unwrap(),
-            received: Arc::default(),
-        };
+        let sink = Self { address: listener.local_addr().unwrap(), received: Arc::default() };
         let received = sink.received.clone();
         let keep = async move |uri: Uri, body: Bytes| received.lock().push((uri, body));
         let router = Router::new().fallback(keep);

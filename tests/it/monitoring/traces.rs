@@ -39,9 +39,7 @@ fn claim(app: &TestApp, user: &str, trace: u128, sampled: bool) -> Request {
 fn exports(collector: &Sink) -> Vec<ResourceSpans> {
     let decode = |body| ExportTraceServiceRequest::decode(body).unwrap();
     let requests = collector.bodies("/v1/traces").into_iter().map(decode);
-    requests
-        .flat_map(|request| request.resource_spans)
-        .collect()
+    requests.flat_map(|request| request.resource_spans).collect()
 }
 
 fn spans(collector: &Sink) -> Vec<Span> {
@@ -140,10 +138,8 @@ async fn claims_that_share_transactions_each_have_a_whole_trace_flushed_at_shutd
 #[tokio::test]
 async fn the_callers_decision_comes_before_the_sampling_ratio() {
     let collector = Sink::start().await;
-    let env = [
-        ("OTEL_TRACES_SAMPLER", "parentbased_traceidratio"),
-        ("OTEL_TRACES_SAMPLER_ARG", "0"),
-    ];
+    let env =
+        [("OTEL_TRACES_SAMPLER", "parentbased_traceidratio"), ("OTEL_TRACES_SAMPLER_ARG", "0")];
     let app = sale(Backend::Sqlite, &collector.url(""), &env).await;
     claim(&app, "ann", 1, true).await.expect(201);
     claim(&app, "bob", 2, false).await.expect(201);
@@ -173,10 +169,7 @@ async fn a_malformed_traceparent_starts_a_new_trace_which_the_log_line_names() {
 #[tokio::test]
 async fn the_standard_variables_choose_protocol_and_name() {
     let collector = Sink::start().await;
-    let env = [
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
-        ("OTEL_SERVICE_NAME", "shop-coupons"),
-    ];
+    let env = [("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"), ("OTEL_SERVICE_NAME", "shop-coupons")];
     let app = sale(Backend::Sqlite, &collector.url(""), &env).await;
     app.instances[0].stop().await;
 
@@ -220,16 +213,10 @@ async fn a_collector_that_is_gone_or_frozen_holds_up_neither_claims_nor_shutdown
 #[tokio::test]
 async fn the_log_says_once_that_spans_are_being_lost() {
     let gone = Port::reserve();
-    let (endpoint, env) = (
-        format!("http://{}", gone.address()),
-        [("OTEL_BSP_SCHEDULE_DELAY", "10")],
-    );
+    let (endpoint, env) =
+        (format!("http://{}", gone.address()), [("OTEL_BSP_SCHEDULE_DELAY", "10")]);
     let app = sale(Backend::Sqlite, &endpoint, &env).await;
-    let warnings = || {
-        app.instances[0]
-            .logged("spans are not reaching the collector")
-            .len()
-    };
+    let warnings = || app.instances[0].logged("spans are not reaching the collector").len();
     eventually("it warns", async || warnings() > 0).await;
     app.claimed("ann", "sale", "five").await;
     app.instances[0].stop().await;

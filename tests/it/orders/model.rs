@@ -130,14 +130,7 @@ fn happen(random: &mut StdRng, user: String, id: String, messages: &mut Vec<Mess
         tell("refund", body);
         refunded += part;
     }
-    Order {
-        user,
-        minute,
-        id,
-        amount,
-        refunded,
-        status: last,
-    }
+    Order { user, minute, id, amount, refunded, status: last }
 }
 
 /// Goes through the finished orders once, in the order in which they were paid.

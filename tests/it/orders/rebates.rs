@@ -18,24 +18,17 @@ on_every_database!(
 
 async fn refunds_claw_back_to_the_cent(backend: Backend) {
     let app = shop(backend, five_percent()).await;
-    report(app.api(), order("a", "100.00", "settled"))
-        .await
-        .expect(201);
-    for (id, amount, left) in [
-        ("1", "33.33", "3.33"),
-        ("2", "33.33", "1.67"),
-        ("3", "33.34", "0.00"),
-    ] {
+    report(app.api(), order("a", "100.00", "settled")).await.expect(201);
+    for (id, amount, left) in
+        [("1", "33.33", "3.33"), ("2", "33.33", "1.67"), ("3", "33.34", "0.00")]
+    {
         let twice = at_once([0, 1].map(|_| refund(app.api(), "a", id, amount))).await;
         assert_eq!(tally(&twice), "1 × 200 already_processed, 1 × 200 applied");
         assert_eq!(balance(&app, "ann").await, ["0.00", left]);
     }
     let order = read(&app, "a").await;
     assert_eq!(order["rebates"][0]["amount"], "0.00");
-    assert_eq!(
-        column(order["refunds"].as_array().unwrap(), "refund_id"),
-        ["1", "2", "3"]
-    );
+    assert_eq!(column(order["refunds"].as_array().unwrap(), "refund_id"), ["1", "2", "3"]);
     assert_eq!(app.activity("sale").await["budget_used"], "0.00");
 }
 
@@ -44,12 +37,8 @@ async fn refunds_add_up_to_at_most_the_order(backend: Backend) {
     let api = app.api();
     report(api, order("a", "100.00", "paid")).await.expect(201);
     refund(api, "a", "1", "60.00").await.expect(200);
-    refund(api, "a", "1", "10.00")
-        .await
-        .problem(409, "mismatch");
-    refund(api, "a", "2", "40.01")
-        .await
-        .problem(409, "refund_exceeds_order");
+    refund(api, "a", "1", "10.00").await.problem(409, "mismatch");
+    refund(api, "a", "2", "40.01").await.problem(409, "refund_exceeds_order");
     refund(api, "a", "2", "0.001").await.invalid("amount");
     refund(api, "a", "2", "-1.00").await.invalid("amount");
     assert_eq!(balance(&app, "ann").await, ["2.00", "0.00"]);
@@ -60,10 +49,7 @@ async fn a_refund_before_its_order_ends_at_the_same_balance(backend: Backend) {
     let early = || refund(app.api(), "a", "r", "40.00");
     assert_eq!(early().await.expect(202).outcome(), "applied");
     assert_eq!(early().await.expect(202).outcome(), "already_processed");
-    app.api()
-        .get("/v1/orders/a")
-        .await
-        .problem(404, "not_found");
+    app.api().get("/v1/orders/a").await.problem(404, "not_found");
     for status in ["settled", "paid"] {
         let answer = report(app.api(), order("a", "100.00", status)).await;
         assert_eq!(answer["order"]["refunded"], "40.00");
@@ -74,8 +60,7 @@ async fn a_refund_before_its_order_ends_at_the_same_balance(backend: Backend) {
 
 async fn an_order_and_its_refund_that_race_do_not_miss_each_other(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
-    app.create_activity("sale", data::activity(five_percent()))
-        .await;
+    app.create_activity("sale", data::activity(five_percent())).await;
     for n in 0..30 {
         let id = format!("order-{n}");
         let paid = report(app.on(n), order(&id, "100.00", "paid"));
@@ -87,19 +72,11 @@ async fn an_order_and_its_refund_that_race_do_not_miss_each_other(backend: Backe
 async fn a_rebate_may_be_a_capped_share_of_the_commission(backend: Backend) {
     let rule = json!({"percent": "50", "of": "commission", "cap": "10.00"});
     let app = shop(backend, json!({"rebate": rule})).await;
-    for (id, commission, rebate) in [
-        ("a", Some("0.05"), "0.03"),
-        ("b", Some("90.00"), "10.00"),
-        ("c", None, "0.00"),
-    ] {
-        let sent = data::merge(
-            order(id, "200.00", "paid"),
-            json!({"commission": commission}),
-        );
-        assert_eq!(
-            report(app.api(), sent).await["rebates"][0]["amount"],
-            rebate
-        );
+    for (id, commission, rebate) in
+        [("a", Some("0.05"), "0.03"), ("b", Some("90.00"), "10.00"), ("c", None, "0.00")]
+    {
+        let sent = data::merge(order(id, "200.00", "paid"), json!({"commission": commission}));
+        assert_eq!(report(app.api(), sent).await["rebates"][0]["amount"], rebate);
     }
     let halved = refund(app.api(), "b", "r", "100.00").await;
     assert_eq!(halved["rebates"][0]["amount"], "5.00");
@@ -124,41 +101,24 @@ async fn rules_cover_orders_paid_in_the_window_and_currency(backend: Backend) {
 
 async fn a_refund_uses_the_terms_that_the_order_was_paid_under(backend: Backend) {
     let app = shop(backend, five_percent()).await;
-    report(app.api(), order("old", "100.00", "paid"))
-        .await
-        .expect(201);
+    report(app.api(), order("old", "100.00", "paid")).await.expect(201);
     let raised = json!({"rebate": {"percent": "20", "of": "amount"}});
     app.edit_activity("sale", raised).await.expect(200);
-    report(app.api(), order("new", "100.00", "paid"))
-        .await
-        .expect(201);
-    app.edit_activity("sale", json!({"rebate": null}))
-        .await
-        .expect(200);
+    report(app.api(), order("new", "100.00", "paid")).await.expect(201);
+    app.edit_activity("sale", json!({"rebate": null})).await.expect(200);
 
     for (id, left) in [("old", "2.50"), ("new", "10.00")] {
-        assert_eq!(
-            refund(app.api(), id, "r", "50.00").await["rebates"][0]["amount"],
-            left
-        );
+        assert_eq!(refund(app.api(), id, "r", "50.00").await["rebates"][0]["amount"], left);
     }
-    report(app.api(), order("old", "100.00", "settled"))
-        .await
-        .expect(200);
+    report(app.api(), order("old", "100.00", "settled")).await.expect(200);
     assert_eq!(balance(&app, "ann").await, ["10.00", "2.50"]);
 }
 
 async fn a_rebate_beyond_the_budget_is_withheld_until_retried(backend: Backend) {
-    let app = shop(
-        backend,
-        data::merge(five_percent(), json!({"budget": "8.00"})),
-    )
-    .await;
+    let app = shop(backend, data::merge(five_percent(), json!({"budget": "8.00"}))).await;
     let api = app.api();
     report(api, order("a", "100.00", "paid")).await.expect(201);
-    let short = report(api, order("b", "100.00", "settled"))
-        .await
-        .expect(201);
+    let short = report(api, order("b", "100.00", "settled")).await.expect(201);
     let withheld = json!({"activity_id": "sale", "amount": "0.00", "due": "5.00",
         "currency": "USD", "state": "withheld", "reason": "budget_exhausted"});
     assert_eq!(short["rebates"], json!([withheld]));

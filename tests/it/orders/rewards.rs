@@ -25,11 +25,7 @@ fn coupon() -> Value {
 async fn pay(app: &TestApp, ids: &[&str]) -> Answer {
     let mut last = None;
     for id in ids {
-        last = Some(
-            report(app.api(), order(id, "30.00", "paid"))
-                .await
-                .expect(201),
-        );
+        last = Some(report(app.api(), order(id, "30.00", "paid")).await.expect(201));
     }
     last.unwrap()
 }
@@ -56,28 +52,18 @@ async fn every_third_order_that_is_large_enough_earns_a_coupon(backend: Backend)
     let app = shop(backend, rules).await;
     assert_eq!(progress(&app).await, json!([[0, 3], [0, 1]]));
 
-    report(app.api(), order("0", "29.99", "paid"))
-        .await
-        .expect(201);
-    report(app.api(), order("unpaid", "30.00", "created"))
-        .await
-        .expect(201);
+    report(app.api(), order("0", "29.99", "paid")).await.expect(201);
+    report(app.api(), order("unpaid", "30.00", "created")).await.expect(201);
     assert_eq!(pay(&app, &["a", "b"]).await["rewards"], json!([]));
     assert_eq!(progress(&app).await, json!([[2, 3], [3, null]]));
 
     assert_eq!(pay(&app, &["c"]).await["rewards"][0]["milestone"], 1);
-    assert_eq!(
-        pay(&app, &["d", "e", "f"]).await["rewards"][0]["milestone"],
-        2
-    );
+    assert_eq!(pay(&app, &["d", "e", "f"]).await["rewards"][0]["milestone"], 2);
     assert_eq!(progress(&app).await, json!([[6, 9], [7, null]]));
     // Two, although the coupon's own limit is one for each user.
     assert_eq!(wallet(&app).await, "available available");
     assert_eq!(balance(&app, "ann").await, ["1.00", "0.00"]);
-    app.api()
-        .claim("bob", "sale", "five")
-        .await
-        .problem(409, "not_claimable");
+    app.api().claim("bob", "sale", "five").await.problem(409, "not_claimable");
 }
 
 async fn an_unspent_reward_is_taken_back_and_can_be_earned_again(backend: Backend) {
@@ -97,14 +83,9 @@ async fn an_unspent_reward_is_taken_back_and_can_be_earned_again(backend: Backen
 
 async fn a_spent_reward_is_not_paid_a_second_time(backend: Backend) {
     let app = shop(backend, coupon()).await;
-    let claim = pay(&app, &["a", "b", "c"])
-        .await
-        .string("/rewards/0/claim_id");
+    let claim = pay(&app, &["a", "b", "c"]).await.string("/rewards/0/claim_id");
     let spend = data::checkout("ann", "elsewhere", "30.00");
-    app.api()
-        .post(&format!("/v1/claims/{claim}/redeem"), spend)
-        .await
-        .expect(200);
+    app.api().post(&format!("/v1/claims/{claim}/redeem"), spend).await.expect(200);
 
     let refunded = refund(app.api(), "c", "r", "30.00").await;
     assert_eq!(refunded["rewards"][0]["state"], "kept");
@@ -136,9 +117,7 @@ async fn cash_follows_the_order_that_earns_it(backend: Backend) {
         ("d", "settled", ["0.00", "8.00"]),
         ("a", "cancelled", ["0.00", "0.00"]),
     ] {
-        report(app.api(), order(id, "30.00", status))
-            .await
-            .expect(200);
+        report(app.api(), order(id, "30.00", status)).await.expect(200);
         assert_eq!(balance(&app, "ann").await, cash, "{id} {status}");
     }
     assert_eq!(app.activity("sale").await["budget_used"], "0.00");
@@ -154,19 +133,12 @@ async fn a_reward_that_cannot_be_given_is_withheld_until_retried(backend: Backen
     assert_eq!(api.list("/v1/withheld").await[0]["order"]["order_id"], "c");
 
     app.edit_activity("sale", stock(5)).await.expect(200);
-    api.post("/v1/activities/sale/pause", json!({}))
-        .await
-        .expect(200);
+    api.post("/v1/activities/sale/pause", json!({})).await.expect(200);
     assert_eq!(retry(api, "c").await["rewards"][0]["reason"], "paused");
-    api.post("/v1/activities/sale/resume", json!({}))
-        .await
-        .expect(200);
+    api.post("/v1/activities/sale/resume", json!({})).await.expect(200);
 
     let retries = at_once((0..5).map(|_| retry(api, "c"))).await;
-    assert_eq!(
-        tally(&retries),
-        "4 × 200 already_processed, 1 × 200 applied"
-    );
+    assert_eq!(tally(&retries), "4 × 200 already_processed, 1 × 200 applied");
     assert_eq!(wallet(&app).await, "available");
     assert!(api.list("/v1/withheld").await.is_empty());
 }
@@ -209,17 +181,13 @@ async fn a_crash_leaves_each_order_with_its_reward_or_neither(backend: Backend) 
 
 async fn a_direct_reward_is_paid_once(backend: Backend) {
     let app = TestApp::builder(backend).instances(2).start().await;
-    app.create_activity("sale", data::activity(json!({"budget": "10.00"})))
-        .await;
+    app.create_activity("sale", data::activity(json!({"budget": "10.00"}))).await;
     let pay = |turn, user: &str, amount: &str| {
         let body = json!({"user_id": user, "activity_id": "sale", "amount": amount});
         app.on(turn).post("/v1/rewards", body)
     };
     let answers = at_once((0..20).map(|turn| pay(turn, "ann", "8.00"))).await;
-    assert_eq!(
-        tally(&answers),
-        "19 × 200 already_processed, 1 × 201 applied"
-    );
+    assert_eq!(tally(&answers), "19 × 200 already_processed, 1 × 201 applied");
     pay(0, "ann", "1.00").await.problem(409, "mismatch");
     assert_eq!(balance(&app, "ann").await, ["0.00", "8.00"]);
 

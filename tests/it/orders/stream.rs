@@ -69,9 +69,7 @@ fn dead_letters(redis: &Redis) -> Vec<HashMap<String, String>> {
         (name, String::from_utf8_lossy(&bytes).into_owned())
     };
     let fields = letters.ids.into_iter().map(|letter| letter.map);
-    fields
-        .map(|map| map.into_iter().map(text).collect())
-        .collect()
+    fields.map(|map| map.into_iter().map(text).collect()).collect()
 }
 
 async fn shows(app: &TestApp, series: &str, value: u64) {

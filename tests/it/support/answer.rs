@@ -21,12 +21,7 @@ impl Answer {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = String::from_utf8_lossy(&response.bytes().await?).into_owned();
         let body = serde_json::from_str(&text).unwrap_or_default();
-        Ok(Self {
-            status,
-            headers,
-            text,
-            body,
-        })
+        Ok(Self { status, headers, text, body })
     }
 
     #[track_caller]
@@ -38,16 +33,8 @@ impl Answer {
     /// Asserts a well-formed problem with this status and code.
     #[track_caller]
     pub fn problem(self, status: u16, code: &str) -> Self {
-        assert_eq!(
-            (self.status, self.outcome()),
-            (status, code),
-            "{}",
-            self.text
-        );
-        assert_eq!(
-            self.header("content-type"),
-            Some("application/problem+json")
-        );
+        assert_eq!((self.status, self.outcome()), (status, code), "{}", self.text);
+        assert_eq!(self.header("content-type"), Some("application/problem+json"));
         assert!(!self.string("/detail").is_empty());
         assert!(!self.string("/request_id").is_empty());
         self

@@ -44,9 +44,7 @@ impl TestApp {
             instance_env: BTreeMap::new(),
             wrapper: Vec::new(),
         };
-        builder
-            .env("COUPONCE_ADMIN_KEY", ADMIN_KEY)
-            .env("COUPONCE_USER_RATE", "0")
+        builder.env("COUPONCE_ADMIN_KEY", ADMIN_KEY).env("COUPONCE_USER_RATE", "0")
     }
 
     /// The first instance, as the admin.
@@ -74,9 +72,7 @@ impl TestApp {
         let current = self.activity(id).await;
         let changed = super::data::merge(current.body.clone(), fields);
         let request = self.api().put(&format!("/v1/activities/{id}"), changed);
-        request
-            .header("if-match", current.header("etag").unwrap())
-            .await
+        request.header("if-match", current.header("etag").unwrap()).await
     }
 
     /// Makes a claim that has to succeed, and returns its id.
@@ -94,11 +90,8 @@ impl TestApp {
     /// The first instance, under a new API key with this role.
     pub async fn client_with_role(&self, role: &str) -> Client {
         let name = format!("{role}-{:08x}", rand::random::<u32>());
-        let request = self
-            .api()
-            .post("/v1/api-keys", json!({"name": name, "role": role}));
-        self.api()
-            .with_key(&request.await.expect(201).string("/key"))
+        let request = self.api().post("/v1/api-keys", json!({"name": name, "role": role}));
+        self.api().with_key(&request.await.expect(201).string("/key"))
     }
 
     /// The metrics of all instances, added together.
@@ -187,10 +180,6 @@ impl AppBuilder {
             env.extend(self.instance_env.remove(&i).unwrap_or_default());
             Instance::spawn(env, self.wrapper.clone())
         });
-        TestApp {
-            instances: instances.collect(),
-            redis,
-            database,
-        }
+        TestApp { instances: instances.collect(), redis, database }
     }
 }

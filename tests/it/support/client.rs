@@ -19,35 +19,22 @@ impl Client {
     /// A client with no key for `base`, such as `http://127.0.0.1:8080`.
     pub fn new(base: impl Into<String>) -> Self {
         // Fails only when an earlier client has installed it.
-        #[expect(
-            deprecated,
-            reason = "ring is the provider that the service is built with"
-        )]
+        #[expect(deprecated, reason = "ring is the provider that the service is built with")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder()
             .no_proxy()
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())
             .timeout(Duration::from_mins(1));
-        Self {
-            http: http.build().unwrap(),
-            base: base.into(),
-            key: None,
-        }
+        Self { http: http.build().unwrap(), base: base.into(), key: None }
     }
 
     pub fn with_key(&self, key: &str) -> Self {
-        Self {
-            key: Some(key.to_owned()),
-            ..self.clone()
-        }
+        Self { key: Some(key.to_owned()), ..self.clone() }
     }
 
     pub fn anonymous(&self) -> Self {
-        Self {
-            key: None,
-            ..self.clone()
-        }
+        Self { key: None, ..self.clone() }
     }
 
     pub fn url(&self, path: &str) -> String {

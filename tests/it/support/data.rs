@@ -6,10 +6,7 @@ use serde_json::{Value, json};
 /// An open activity in USD with one default coupon, `five`, unless `fields` say otherwise.
 pub fn activity(fields: Value) -> Value {
     let coupons = [coupon("five", json!({}))];
-    merge(
-        json!({"name": "Sale", "currency": "USD", "coupons": coupons}),
-        fields,
-    )
+    merge(json!({"name": "Sale", "currency": "USD", "coupons": coupons}), fields)
 }
 
 /// An activity whose only coupon, `five`, has these `fields`.
@@ -20,10 +17,7 @@ pub fn activity_with_coupon(fields: Value) -> Value {
 /// 5.00 off, with a stock of 100 and one for each user, unless `fields` say otherwise.
 pub fn coupon(id: &str, fields: Value) -> Value {
     let discount = json!({"kind": "amount", "amount": "5.00"});
-    merge(
-        json!({"id": id, "name": id, "discount": discount, "stock": 100}),
-        fields,
-    )
+    merge(json!({"id": id, "name": id, "discount": discount, "stock": 100}), fields)
 }
 
 pub fn claim(user: &str, activity: &str, coupon: &str) -> Value {

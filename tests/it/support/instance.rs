@@ -63,10 +63,7 @@ impl Instance {
             Self::command_under(&self.wrapper)
                 .arg("serve")
                 .env("COUPONCE_LISTEN", self.address().to_string())
-                .env(
-                    "COUPONCE_METRICS_LISTEN",
-                    self.metrics_address().to_string(),
-                )
+                .env("COUPONCE_METRICS_LISTEN", self.metrics_address().to_string())
                 .envs(self.env.lock().iter()),
         );
         self.lives.lock().push(process);

@@ -23,18 +23,9 @@ async fn every_instance_reports_a_violation_until_it_is_mended(backend: Backend)
     app.claimed("ann", "sale", "five").await;
     app.database.execute("UPDATE coupons SET claimed = 2").await;
     all_report(&app, 1).await;
-    let logged = || {
-        app.instances
-            .iter()
-            .flat_map(|each| each.logged("the books disagree"))
-            .next()
-    };
+    let logged = || app.instances.iter().flat_map(|each| each.logged("the books disagree")).next();
     eventually("it is logged", async || logged().is_some()).await;
-    assert!(
-        logged().unwrap()["violation"]
-            .to_string()
-            .contains("claimed is 2")
-    );
+    assert!(logged().unwrap()["violation"].to_string().contains("claimed is 2"));
 
     // An instance that has run no check still knows.
     app.instances[1].stop().await;
@@ -44,8 +35,5 @@ async fn every_instance_reports_a_violation_until_it_is_mended(backend: Backend)
 
     app.database.execute("UPDATE coupons SET claimed = 1").await;
     all_report(&app, 0).await;
-    assert_eq!(
-        app.instances[1].metrics().await.count("verify_runs_total"),
-        0
-    );
+    assert_eq!(app.instances[1].metrics().await.count("verify_runs_total"), 0);
 }

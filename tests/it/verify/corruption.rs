@@ -57,16 +57,10 @@ async fn small_shop(backend: Backend) -> TestApp {
     app.claimed("ann", "shop", "coded").await;
     app.claimed("bob", "shop", "five").await;
     for (path, body) in [
-        (
-            &*format!("/v1/claims/{claim}/redeem"),
-            data::checkout("ann", "one", "40.00"),
-        ),
+        (&*format!("/v1/claims/{claim}/redeem"), data::checkout("ann", "one", "40.00")),
         ("/v1/orders", data::order("one", "ann", "40.00", "settled")),
         ("/v1/orders", data::order("two", "ann", "40.00", "paid")),
-        (
-            "/v1/users/ann/payouts",
-            json!({"payout_id": "p", "amount": "3.00", "currency": "USD"}),
-        ),
+        ("/v1/users/ann/payouts", json!({"payout_id": "p", "amount": "3.00", "currency": "USD"})),
     ] {
         let answer = app.api().post(path, body).await;
         assert!(answer.status < 300, "{}", answer.text);
@@ -79,9 +73,7 @@ async fn small_shop(backend: Backend) -> TestApp {
 fn fits(line: &str, pattern: &str) -> bool {
     let mut parts = pattern.split(" … ");
     let rest = line.strip_prefix(parts.next().unwrap());
-    parts
-        .fold(rest, |rest, part| Some(rest?.split_once(part)?.1))
-        .is_some()
+    parts.fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
 }
 
 async fn each_kind_is_named(backend: Backend) {
@@ -90,18 +82,12 @@ async fn each_kind_is_named(backend: Backend) {
     let db = app.database.connect().await;
     let run = async |sql: String| db.execute_unprepared(&sql).await.expect(&sql);
     for (table, damage, expected) in DAMAGE {
-        run(format!(
-            "CREATE TEMPORARY TABLE saved AS SELECT * FROM {table}"
-        ))
-        .await;
+        run(format!("CREATE TEMPORARY TABLE saved AS SELECT * FROM {table}")).await;
         run(damage.replace('%', table)).await;
         let process = Process::spawn(&mut app.command(&["verify"]));
         assert_eq!(process.wait().code(), Some(1), "{damage}");
         let printed = process.output();
-        assert!(
-            printed.lines().any(|line| fits(line, expected)),
-            "{damage}\n{printed}"
-        );
+        assert!(printed.lines().any(|line| fits(line, expected)), "{damage}\n{printed}");
         run(format!(
             "DELETE FROM {table}; INSERT INTO {table} SELECT * FROM saved; DROP TABLE saved"
         ))

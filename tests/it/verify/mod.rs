@@ -48,9 +48,7 @@ fn shop() -> Value {
 
 async fn add_codes(app: &TestApp, prefix: &str, count: usize) {
     let codes: Vec<_> = (0..count).map(|n| format!("{prefix}-{n}")).collect();
-    let request = app.api().post(
-        "/v1/activities/shop/coupons/coded/codes",
-        json!({"codes": codes}),
-    );
+    let request =
+        app.api().post("/v1/activities/shop/coupons/coded/codes", json!({"codes": codes}));
     assert_eq!(request.await["added"], count);
 }

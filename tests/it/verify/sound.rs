@@ -51,8 +51,7 @@ async fn act(app: &TestApp, random: &mut StdRng, round: usize) {
         }
         8 => {
             let refund = json!({"refund_id": random.random_range(0..2), "amount": "20.00"});
-            api.post(&format!("/v1/orders/{order}/refunds"), refund)
-                .await
+            api.post(&format!("/v1/orders/{order}/refunds"), refund).await
         }
         _ => {
             let payout =
@@ -96,10 +95,7 @@ async fn both_checks_are_silent_under_traffic(backend: Backend) {
         ("ledger_entries", "ledger"),
     ] {
         let rows = app.database.count(table).await;
-        assert!(
-            rows > 0 && checked[name] == rows,
-            "{rows} {name}: {checked}"
-        );
+        assert!(rows > 0 && checked[name] == rows, "{rows} {name}: {checked}");
     }
     for instance in &app.instances {
         assert_eq!(instance.logged("the books disagree"), Vec::<Value>::new());
@@ -118,17 +114,10 @@ async fn lowered_limits_imports_and_rewards_are_no_violation(backend: Backend) {
     };
     app.create_activity("sale", data::activity(terms(3))).await;
     for key in ["a", "b", "c"] {
-        app.api()
-            .claim("ann", "sale", "five")
-            .key(key)
-            .await
-            .expect(201);
+        app.api().claim("ann", "sale", "five").key(key).await.expect(201);
     }
     let order = data::order("o", "ann", "40.00", "paid");
-    assert_eq!(
-        app.api().post("/v1/orders", order).await["rewards"][0]["state"],
-        "given"
-    );
+    assert_eq!(app.api().post("/v1/orders", order).await["rewards"][0]["state"], "given");
     assert_sound(&app).await;
 
     app.edit_activity("sale", terms(1)).await.expect(200);
@@ -138,9 +127,7 @@ async fn lowered_limits_imports_and_rewards_are_no_violation(backend: Backend) {
          1,ann,sale,five,{now},available,\n2,ann,sale,five,{now},redeemed,old\n\
          3,ann,sale,five,2020-02-03,redeemed,old\n4,bob,sale,five,1969-02-03,redeemed,\n"
     );
-    app.api()
-        .post_raw("/v1/imports/claims", "text/csv", rows)
-        .await;
+    app.api().post_raw("/v1/imports/claims", "text/csv", rows).await;
     assert_eq!(assert_sound(&app).await["claims"], 8);
 }
 
@@ -148,20 +135,13 @@ async fn books_of_several_pages_are_counted_whole(backend: Backend) {
     let app = TestApp::start(backend).await;
     app.create_activity("shop", shop()).await;
     add_codes(&app, "code", 4100).await;
-    let users: Vec<_> = (0..4500)
-        .map(|n| format!("{}ser {n}", ["u", "U", "ü"][n % 3]))
-        .collect();
+    let users: Vec<_> = (0..4500).map(|n| format!("{}ser {n}", ["u", "U", "ü"][n % 3])).collect();
     let grant = json!({"id": "g", "activity_id": "shop", "coupon_id": "five", "user_ids": users});
     assert_eq!(app.api().post("/v1/grants", grant).await["granted"], 4500);
     let checked = assert_sound(&app).await;
-    assert_eq!(
-        (&checked["claims"], &checked["codes"]),
-        (&json!(4500), &json!(4100))
-    );
+    assert_eq!((&checked["claims"], &checked["codes"]), (&json!(4500), &json!(4100)));
 
-    app.database
-        .execute("UPDATE coupon_records SET total = 2")
-        .await;
+    app.database.execute("UPDATE coupon_records SET total = 2").await;
     let findings = super::verify(&app).await;
     assert_eq!(findings["violation_count"], 4500);
     assert_eq!(findings["violations"].as_array().unwrap().len(), 1000);
@@ -175,9 +155,5 @@ async fn a_database_that_is_not_there_is_an_error_and_is_not_created() {
     let process = Process::spawn(Instance::command().args(["verify", "--database-url", &url]));
     eventually("it ends", async || process.status().is_some()).await;
     assert!(!process.wait().success() && !file.exists());
-    assert!(
-        process.stderr().contains("cannot read sqlite://"),
-        "{}",
-        process.report()
-    );
+    assert!(process.stderr().contains("cannot read sqlite://"), "{}", process.report());
 }

@@ -16,10 +16,7 @@ on_every_database!(
 
 async fn claim_events(app: &TestApp) -> BTreeSet<String> {
     let events = app.api().list("/v1/events?type=claim.created").await;
-    events
-        .iter()
-        .map(|event| event["id"].as_str().unwrap().to_owned())
-        .collect()
+    events.iter().map(|event| event["id"].as_str().unwrap().to_owned()).collect()
 }
 
 async fn outbox_empties(app: &TestApp) {
@@ -32,10 +29,7 @@ async fn two_instances_send_each_event_once(backend: Backend) {
     let receiver = Receiver::answering(204).await;
     let hook = Hook::create(&app, &receiver.url()).await;
     claim_for(&app, 0..300).await;
-    app.api()
-        .post("/v1/activities/sale/pause", json!({}))
-        .await
-        .expect(200);
+    app.api().post("/v1/activities/sale/pause", json!({})).await.expect(200);
     outbox_empties(&app).await;
 
     let requests = receiver.verified(&hook.secret);
@@ -46,10 +40,7 @@ async fn two_instances_send_each_event_once(backend: Backend) {
     assert_eq!(payload["data"]["id"], requests[0].id());
     assert_eq!(payload["data"]["claim"]["id"], payload["data"]["claim_id"]);
     let metrics = app.metrics().await;
-    assert_eq!(
-        metrics.count(r#"webhook_deliveries_total{outcome="delivered"}"#),
-        300
-    );
+    assert_eq!(metrics.count(r#"webhook_deliveries_total{outcome="delivered"}"#), 300);
     assert_eq!(metrics.count("webhook_duration_seconds_count"), 300);
 }
 
@@ -87,18 +78,10 @@ async fn a_refused_delivery_is_retried_then_fails_and_can_be_replayed(backend: B
     let mut pauses = 0;
     for attempts in 2..=11 {
         let skip = "UPDATE webhook_deliveries SET due_at = 0 WHERE attempts =";
-        app.database
-            .execute(&format!("{skip} {}", attempts - 1))
-            .await;
+        app.database.execute(&format!("{skip} {}", attempts - 1)).await;
         let tried = format!("webhook_deliveries WHERE attempts >= {attempts}");
-        eventually("it is tried again", async || {
-            app.database.count(&tried).await == 1
-        })
-        .await;
-        let due = app
-            .database
-            .rows::<i64>("SELECT due_at FROM webhook_deliveries")
-            .await[0];
+        eventually("it is tried again", async || app.database.count(&tried).await == 1).await;
+        let due = app.database.rows::<i64>("SELECT due_at FROM webhook_deliveries").await[0];
         pauses += (due / 1_000_000 - jiff::Timestamp::now().as_second()).max(0);
     }
     assert!((64..80).contains(&(pauses / 3600)), "{pauses} s");
@@ -107,14 +90,8 @@ async fn a_refused_delivery_is_retried_then_fails_and_can_be_replayed(backend: B
     assert_eq!(failed[0]["next_attempt_at"], Value::Null);
     assert!(hook.deliveries(&app, "pending").await.is_empty());
     let metrics = app.metrics().await;
-    assert_eq!(
-        metrics.count(r#"webhook_deliveries_total{outcome="retried"}"#),
-        10
-    );
-    assert_eq!(
-        metrics.count(r#"webhook_deliveries_total{outcome="failed"}"#),
-        1
-    );
+    assert_eq!(metrics.count(r#"webhook_deliveries_total{outcome="retried"}"#), 10);
+    assert_eq!(metrics.count(r#"webhook_deliveries_total{outcome="failed"}"#), 1);
 
     receiver.answer(200);
     let replay = || app.api().post(&format!("{}/replay", hook.path), json!({}));
@@ -129,22 +106,13 @@ async fn a_refused_delivery_is_retried_then_fails_and_can_be_replayed(backend: B
 
 async fn a_silent_receiver_delays_nobody_and_its_deliveries_go_with_it(backend: Backend) {
     let app = with_sale(allowing_loopback(backend)).await;
-    let (silent, prompt) = (
-        Receiver::answering(None).await,
-        Receiver::answering(200).await,
-    );
+    let (silent, prompt) = (Receiver::answering(None).await, Receiver::answering(200).await);
     let stuck = Hook::create(&app, &silent.url()).await;
     Hook::create(&app, &prompt.url()).await;
     claim_for(&app, 0..600).await;
-    eventually("the prompt one has all", async || {
-        prompt.acknowledged().len() == 600
-    })
-    .await;
+    eventually("the prompt one has all", async || prompt.acknowledged().len() == 600).await;
     let backlog = async || app.metrics().await.count("webhook_backlog");
-    eventually("only the silent one's wait", async || {
-        backlog().await == 600
-    })
-    .await;
+    eventually("only the silent one's wait", async || backlog().await == 600).await;
     assert!((1..600).contains(&silent.count()));
 
     app.api().delete(&stuck.path).await.expect(204);
@@ -172,27 +140,15 @@ async fn a_receiver_that_never_answers_is_given_up_on() {
     let receiver = Receiver::answering(None).await;
     let hook = Hook::create(&app, &receiver.url()).await;
     claim_for(&app, 0..1).await;
-    assert_eq!(
-        hook.refused_delivery(&app).await["last_error"],
-        "no answer within 15s"
-    );
+    assert_eq!(hook.refused_delivery(&app).await["last_error"], "no answer within 15s");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn neither_a_redirect_nor_a_proxy_is_followed() {
-    let (receiver, proxy) = (
-        Receiver::answering(307).await,
-        Receiver::answering(200).await,
-    );
-    let builder = allowing_loopback(Backend::Sqlite)
-        .env("no_proxy", "")
-        .env("NO_PROXY", "");
-    let app = with_sale(
-        builder
-            .env("http_proxy", proxy.url())
-            .env("HTTP_PROXY", proxy.url()),
-    )
-    .await;
+    let (receiver, proxy) = (Receiver::answering(307).await, Receiver::answering(200).await);
+    let builder = allowing_loopback(Backend::Sqlite).env("no_proxy", "").env("NO_PROXY", "");
+    let app =
+        with_sale(builder.env("http_proxy", proxy.url()).env("HTTP_PROXY", proxy.url())).await;
     let hook = Hook::create(&app, &receiver.url()).await;
     claim_for(&app, 0..1).await;
     assert_eq!(

@@ -55,12 +55,7 @@ impl Hook {
 
 async fn claim_for(app: &TestApp, users: std::ops::Range<usize>) {
     for wave in users.collect::<Vec<_>>().chunks(100) {
-        let claims = wave
-            .iter()
-            .map(|&n| app.on(n).claim(&format!("user-{n}"), "sale", "five"));
-        assert_eq!(
-            tally(&at_once(claims).await),
-            format!("{} × 201 claimed", wave.len())
-        );
+        let claims = wave.iter().map(|&n| app.on(n).claim(&format!("user-{n}"), "sale", "five"));
+        assert_eq!(tally(&at_once(claims).await), format!("{} × 201 claimed", wave.len()));
     }
 }

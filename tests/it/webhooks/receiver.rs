@@ -53,11 +53,7 @@ impl Receiver {
         });
         let router = Router::new().fallback(receive).with_state(shared.clone());
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self {
-            port,
-            shared,
-            server,
-        }
+        Self { port, shared, server }
     }
 
     pub fn url(&self) -> String {
@@ -84,11 +80,7 @@ impl Receiver {
 
     pub fn acknowledged(&self) -> BTreeSet<String> {
         let received = self.shared.received.lock();
-        received
-            .iter()
-            .filter(|each| each.acknowledged)
-            .map(Received::id)
-            .collect()
+        received.iter().filter(|each| each.acknowledged).map(Received::id).collect()
     }
 }
 
@@ -105,14 +97,7 @@ async fn receive(
 ) -> (StatusCode, [(&'static str, &'static str); 1]) {
     let mut status = shared.status.subscribe();
     let acknowledged = status.borrow().is_some_and(|status| status < 300);
-    shared.received.lock().push(Received {
-        headers,
-        body,
-        acknowledged,
-    });
+    shared.received.lock().push(Received { headers, body, acknowledged });
     let status = status.wait_for(Option::is_some).await.unwrap().unwrap();
-    (
-        StatusCode::from_u16(status).unwrap(),
-        [("location", "/elsewhere")],
-    )
+    (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")])
 }

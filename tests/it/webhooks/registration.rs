@@ -31,17 +31,8 @@ async fn secrets_are_shown_once_and_never_logged(backend: Backend) {
     let deliveries = app.api().get(&deliveries).await.expect(200);
     let events = app.api().get("/v1/events").await.expect(200);
     app.instances[0].stop().await;
-    for text in [
-        again.text,
-        listed.text,
-        deliveries.text,
-        events.text,
-        app.instances[0].output(),
-    ] {
-        assert!(
-            !text.contains(&secret) && !text.contains("hunter2"),
-            "{text}"
-        );
+    for text in [again.text, listed.text, deliveries.text, events.text, app.instances[0].output()] {
+        assert!(!text.contains(&secret) && !text.contains("hunter2"), "{text}");
     }
 }
 
@@ -50,15 +41,10 @@ async fn bad_input_is_refused_by_name_and_other_roles_altogether() {
     let app = allowing_loopback(Backend::Sqlite).start().await;
     let receiver = Receiver::answering(200).await;
     let (api, url) = (app.api(), receiver.url());
-    for bad in [
-        String::new(),
-        "/hook".into(),
-        url.replace("http", "ftp"),
-        url.clone() + &"x".repeat(2000),
-    ] {
-        api.post("/v1/webhooks", json!({"url": bad}))
-            .await
-            .invalid("url");
+    for bad in
+        [String::new(), "/hook".into(), url.replace("http", "ftp"), url.clone() + &"x".repeat(2000)]
+    {
+        api.post("/v1/webhooks", json!({"url": bad})).await.invalid("url");
     }
     for (types, field) in [
         (json!([]), "event_types"),
@@ -70,9 +56,7 @@ async fn bad_input_is_refused_by_name_and_other_roles_altogether() {
     }
 
     let path = Hook::create(&app, &url).await.path;
-    api.get(&format!("{path}/deliveries?state=done"))
-        .await
-        .invalid("state");
+    api.get(&format!("{path}/deliveries?state=done")).await.invalid("state");
     let operator = app.client_with_role("operator").await;
     for request in [
         operator.post("/v1/webhooks", json!({"url": url})),
@@ -85,9 +69,7 @@ async fn bad_input_is_refused_by_name_and_other_roles_altogether() {
     }
     api.delete(&path).await.expect(204);
     api.delete(&path).await.problem(404, "not_found");
-    api.post(&format!("{path}/replay"), json!({}))
-        .await
-        .problem(404, "not_found");
+    api.post(&format!("{path}/replay"), json!({})).await.problem(404, "not_found");
     assert!(api.list("/v1/webhooks").await.is_empty());
 }
 
@@ -103,12 +85,7 @@ async fn loopback_is_refused_by_default() {
     let receiver = Receiver::answering(200).await;
     for url in spellings(&receiver) {
         let answer = app.api().post("/v1/webhooks", json!({"url": url})).await;
-        assert!(
-            answer
-                .invalid("url")
-                .string("/detail")
-                .contains("COUPONCE_WEBHOOK_ALLOW")
-        );
+        assert!(answer.invalid("url").string("/detail").contains("COUPONCE_WEBHOOK_ALLOW"));
     }
 }
 
@@ -139,8 +116,5 @@ async fn an_allowed_name_is_reached() {
     let hook = Hook::create(&app, &spellings(&receiver)[1]).await;
     claim_for(&app, 0..1).await;
     eventually("it arrives", async || receiver.count() == 1).await;
-    assert_eq!(
-        receiver.verified(&hook.secret)[0].json()["data"]["user_id"],
-        "user-0"
-    );
+    assert_eq!(receiver.verified(&hook.secret)[0].json()["data"]["user_id"], "user-0");
 }

@@ -18,9 +18,7 @@ pub fn inconsistent(history: &[Operation]) -> Vec<Violation> {
             (Breach::Unexplained, replays_a_refused_attempt(operation)),
             (
                 Breach::Unexpected,
-                operation
-                    .verdicts()
-                    .any(|verdict| is_unexpected(&operation.call, verdict)),
+                operation.verdicts().any(|verdict| is_unexpected(&operation.call, verdict)),
             ),
             (Breach::Late, operation.attempts.iter().any(is_late)),
         ];
@@ -31,20 +29,9 @@ pub fn inconsistent(history: &[Operation]) -> Vec<Violation> {
 }
 
 fn had_two_effects(operation: &Operation) -> bool {
-    let claims: HashSet<_> = operation
-        .verdicts()
-        .filter_map(Verdict::new_claim)
-        .collect();
-    let created = |verdict: &&Verdict| {
-        matches!(
-            verdict,
-            Verdict::Done {
-                status: 201,
-                replayed: false,
-                ..
-            }
-        )
-    };
+    let claims: HashSet<_> = operation.verdicts().filter_map(Verdict::new_claim).collect();
+    let created =
+        |verdict: &&Verdict| matches!(verdict, Verdict::Done { status: 201, replayed: false, .. });
     claims.len() > 1 || operation.verdicts().filter(created).count() > 1
 }
 
@@ -53,29 +40,18 @@ fn bound_answers_differ(operation: &Operation) -> bool {
     let binds = |attempt: &&Attempt| {
         matches!(attempt.verdict, Verdict::Done { status: 201, .. }) || attempt.verdict.is_replay()
     };
-    let first = operation
-        .attempts
-        .iter()
-        .filter(binds)
-        .min_by_key(|attempt| attempt.ended);
+    let first = operation.attempts.iter().filter(binds).min_by_key(|attempt| attempt.ended);
     let Some(first) = first.filter(|_| operation.guard != Guard::NaturalKeyOnly) else {
         return false;
     };
-    operation
-        .attempts
-        .iter()
-        .any(|other| match (&first.verdict, &other.verdict) {
-            (
-                Verdict::Done { status, body, .. },
-                Verdict::Done {
-                    status: other_status,
-                    body: other_body,
-                    ..
-                },
-            ) => (status, body) != (other_status, other_body),
-            (_, Verdict::Refused(_)) => other.sent > first.ended,
-            _ => false,
-        })
+    operation.attempts.iter().any(|other| match (&first.verdict, &other.verdict) {
+        (
+            Verdict::Done { status, body, .. },
+            Verdict::Done { status: other_status, body: other_body, .. },
+        ) => (status, body) != (other_status, other_body),
+        (_, Verdict::Refused(_)) => other.sent > first.ended,
+        _ => false,
+    })
 }
 
 /// A replay needs a first answer: one that was heard, or one that may have been lost.

@@ -19,12 +19,10 @@ pub fn lost(history: &[Operation], state: &State) -> Vec<Violation> {
         .collect();
     let redeemer = |claim: &String| state.claims.get(claim)?.redeemed_by.as_ref();
     let is_stored = |operation: &Operation| match &operation.call {
-        Call::Claim(owner) => operation.verdicts().filter_map(Verdict::claim).all(|id| {
-            state
-                .claims
-                .get(id)
-                .is_some_and(|claim| claim.owner == *owner)
-        }),
+        Call::Claim(owner) => operation
+            .verdicts()
+            .filter_map(Verdict::claim)
+            .all(|id| state.claims.get(id).is_some_and(|claim| claim.owner == *owner)),
         Call::Redeem { claim, order, .. } => {
             redeemer(claim) == Some(order) || refunded.contains(order)
         }
@@ -36,20 +34,13 @@ pub fn lost(history: &[Operation], state: &State) -> Vec<Violation> {
             order.is_none_or(|order| order.refunds.contains(refund))
         }
     };
-    let missing = history
-        .iter()
-        .filter(|operation| operation.is_done() && !is_stored(operation));
-    missing
-        .map(|operation| (Breach::Lost, format!("{operation:?}")))
-        .collect()
+    let missing = history.iter().filter(|operation| operation.is_done() && !is_stored(operation));
+    missing.map(|operation| (Breach::Lost, format!("{operation:?}"))).collect()
 }
 
 pub fn unexplained(history: &[Operation], state: &State) -> Vec<Violation> {
     let mut explained = HashSet::new();
-    for operation in history
-        .iter()
-        .filter(|operation| operation.may_have_applied())
-    {
+    for operation in history.iter().filter(|operation| operation.may_have_applied()) {
         match &operation.call {
             Call::Claim(_) => explained.extend(claims_made_by(operation)),
             Call::Redeem { order: id, .. }
@@ -62,31 +53,17 @@ pub fn unexplained(history: &[Operation], state: &State) -> Vec<Violation> {
     }
     let redemptions = state.claims.values().flat_map(|claim| &claim.redeemed_by);
     let refunds = state.orders.values().flat_map(|order| &order.refunds);
-    let stored = state
-        .claims
-        .keys()
-        .chain(redemptions)
-        .chain(state.orders.keys())
-        .chain(refunds);
+    let stored = state.claims.keys().chain(redemptions).chain(state.orders.keys()).chain(refunds);
     stored
         .filter(|id| !explained.contains(id.as_str()))
-        .map(|id| {
-            (
-                Breach::Unexplained,
-                format!("{id} {:?}", state.claims.get(id)),
-            )
-        })
+        .map(|id| (Breach::Unexplained, format!("{id} {:?}", state.claims.get(id))))
         .collect()
 }
 
 /// With no key to replay, the retry of a lost 201 hears `already_claimed`.
 pub(super) fn claims_made_by(operation: &Operation) -> impl Iterator<Item = &str> {
     let may_have_missed_it = operation.guard == Guard::NaturalKeyOnly && operation.was_unknown();
-    let made = if may_have_missed_it {
-        Verdict::claim
-    } else {
-        Verdict::new_claim
-    };
+    let made = if may_have_missed_it { Verdict::claim } else { Verdict::new_claim };
     operation.verdicts().filter_map(made)
 }
 
@@ -94,13 +71,10 @@ pub fn miscounted(state: &State) -> Vec<Violation> {
     let mut wrong = Vec::new();
     for ((activity, coupon), &counter) in &state.counters {
         let owners = state.claims.values().map(|claim| &claim.owner);
-        let rows = owners
-            .filter(|owner| (&owner.activity, &owner.coupon) == (activity, coupon))
-            .count();
+        let rows =
+            owners.filter(|owner| (&owner.activity, &owner.coupon) == (activity, coupon)).count();
         if rows != counter {
-            wrong.push(format!(
-                "{activity}/{coupon} counts {counter} of {rows} claims"
-            ));
+            wrong.push(format!("{activity}/{coupon} counts {counter} of {rows} claims"));
         }
     }
 
@@ -127,8 +101,5 @@ pub fn miscounted(state: &State) -> Vec<Violation> {
             wrong.push(format!("{user} has {balance} cents and earned {due}"));
         }
     }
-    wrong
-        .into_iter()
-        .map(|evidence| (Breach::Miscounted, evidence))
-        .collect()
+    wrong.into_iter().map(|evidence| (Breach::Miscounted, evidence)).collect()
 }

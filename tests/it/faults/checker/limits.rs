@@ -22,27 +22,15 @@ struct Limit<'a> {
 
 fn limits_on(owner: &Owner) -> Vec<Limit<'_>> {
     let (activity, coupon, user) = (&*owner.activity, &*owner.coupon, &*owner.user);
-    let limit = |reason, scope, most| Limit {
-        reason,
-        scope,
-        most,
-    };
+    let limit = |reason, scope, most| Limit { reason, scope, most };
     if activity == REPEATABLE {
         return vec![limit("already_claimed", [activity, coupon, user], REPEATS)];
     }
     vec![
         limit("already_claimed", [activity, coupon, user], 1),
-        limit(
-            "user_limit_reached",
-            [activity, "", user],
-            CLAIMS_OF_A_USER_IN_A_SALE,
-        ),
+        limit("user_limit_reached", [activity, "", user], CLAIMS_OF_A_USER_IN_A_SALE),
         limit("sold_out", [activity, coupon, ""], WAVE_STOCK),
-        limit(
-            "budget_exhausted",
-            [activity, "", ""],
-            CLAIMS_IN_A_SALES_BUDGET,
-        ),
+        limit("budget_exhausted", [activity, "", ""], CLAIMS_IN_A_SALES_BUDGET),
     ]
 }
 

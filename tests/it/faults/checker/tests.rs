@@ -33,11 +33,7 @@ impl Story {
             }
         });
         let (attempts, guard) = (attempts.collect(), Guard::Key("key".into()));
-        self.history.push(Operation {
-            call,
-            guard,
-            attempts,
-        });
+        self.history.push(Operation { call, guard, attempts });
         self.history.last_mut().unwrap()
     }
 
@@ -45,13 +41,7 @@ impl Story {
         let counter = (owner.activity.clone(), owner.coupon.clone());
         *self.state.counters.entry(counter).or_default() += 1;
         self.state.audited.push(id.into());
-        self.state.claims.insert(
-            id.into(),
-            StoredClaim {
-                owner,
-                redeemed_by: None,
-            },
-        );
+        self.state.claims.insert(id.into(), StoredClaim { owner, redeemed_by: None });
     }
 
     /// Each of these users wins a claim named like them.
@@ -71,26 +61,15 @@ impl Story {
 }
 
 fn scarce(user: &str) -> Owner {
-    Owner {
-        user: user.into(),
-        activity: "flash0".into(),
-        coupon: "wave0".into(),
-    }
+    Owner { user: user.into(), activity: "flash0".into(), coupon: "wave0".into() }
 }
 
 fn repeatable() -> Owner {
-    Owner {
-        activity: REPEATABLE.into(),
-        ..scarce("ann")
-    }
+    Owner { activity: REPEATABLE.into(), ..scarce("ann") }
 }
 
 fn done(status: u16, claim: &str, replayed: bool) -> Verdict {
-    Verdict::Done {
-        status,
-        body: json!({"claim": {"id": claim}}),
-        replayed,
-    }
+    Verdict::Done { status, body: json!({"claim": {"id": claim}}), replayed }
 }
 
 fn claimed(claim: &str) -> Verdict {
@@ -109,17 +88,10 @@ fn unknown() -> Verdict {
 fn an_honest_history_passes() {
     let mut story = Story::default();
     story.winners(2..WAVE_STOCK);
-    story.hears(
-        Call::Claim(scarce("ann")),
-        &[unknown(), done(201, "a", true)],
-    );
+    story.hears(Call::Claim(scarce("ann")), &[unknown(), done(201, "a", true)]);
     story.stores("a", scarce("ann"));
-    story
-        .hears(
-            Call::Claim(scarce("bob")),
-            &[unknown(), done(200, "b", false)],
-        )
-        .guard = Guard::NaturalKeyOnly;
+    story.hears(Call::Claim(scarce("bob")), &[unknown(), done(200, "b", false)]).guard =
+        Guard::NaturalKeyOnly;
     story.stores("b", scarce("bob"));
     story.hears(Call::Claim(scarce("cy")), &[unknown(), refused("sold_out")]);
     story.breaches(&[]);
@@ -151,10 +123,9 @@ fn overselling_is_caught() {
 
 #[test]
 fn a_key_with_two_effects_is_caught_even_if_one_answer_was_lost() {
-    for (first, expected) in [
-        (claimed("a"), &[Doubled, Disagreement][..]),
-        (unknown(), &[Unexplained]),
-    ] {
+    for (first, expected) in
+        [(claimed("a"), &[Doubled, Disagreement][..]), (unknown(), &[Unexplained])]
+    {
         let mut story = Story::default();
         story.hears(Call::Claim(repeatable()), &[first, claimed("b")]);
         story.stores("a", repeatable());
@@ -175,10 +146,7 @@ fn a_false_sold_out_is_caught_even_if_the_rest_was_sold_later() {
 
 #[test]
 fn an_effect_of_a_refused_attempt_is_caught_with_or_without_a_retry() {
-    let verdicts = [
-        Verdict::NotApplied("unavailable".into()),
-        done(201, "a", true),
-    ];
+    let verdicts = [Verdict::NotApplied("unavailable".into()), done(201, "a", true)];
     for heard in [&verdicts[..1], &verdicts] {
         let mut story = Story::default();
         story.hears(Call::Claim(scarce("ann")), heard);
@@ -191,10 +159,7 @@ fn an_effect_of_a_refused_attempt_is_caught_with_or_without_a_retry() {
 fn a_winner_who_is_later_refused_is_caught() {
     let mut story = Story::default();
     story.winners(1..WAVE_STOCK);
-    story.hears(
-        Call::Claim(scarce("ann")),
-        &[claimed("a"), refused("sold_out")],
-    );
+    story.hears(Call::Claim(scarce("ann")), &[claimed("a"), refused("sold_out")]);
     story.stores("a", scarce("ann"));
     story.breaches(&[Disagreement]);
 }
@@ -205,20 +170,13 @@ fn a_coupon_spent_twice_is_caught_unless_it_was_refunded_in_between() {
     story.winners(0..1);
     let (user, claim) = (String::from("user0"), String::from("user0"));
     for order in ["first", "second"] {
-        let call = Call::Redeem {
-            user: user.clone(),
-            claim: claim.clone(),
-            order: order.into(),
-        };
+        let call = Call::Redeem { user: user.clone(), claim: claim.clone(), order: order.into() };
         story.hears(call, &[done(200, &claim, false)]);
     }
     story.state.claims.get_mut(&claim).unwrap().redeemed_by = Some("second".into());
     story.breaches(&[Lost]);
 
-    let refund = Call::RefundRedemption {
-        claim,
-        order: "first".into(),
-    };
+    let refund = Call::RefundRedemption { claim, order: "first".into() };
     story.hears(refund, &[done(200, "user0", false)]);
     story.breaches(&[]);
 }
@@ -226,25 +184,9 @@ fn a_coupon_spent_twice_is_caught_unless_it_was_refunded_in_between() {
 #[test]
 fn a_rebate_paid_twice_is_caught() {
     let mut story = Story::default();
-    let call = Call::Order {
-        user: "ann".into(),
-        order: "o".into(),
-    };
-    story.hears(
-        call,
-        &[Verdict::Done {
-            status: 201,
-            body: json!({}),
-            replayed: false,
-        }],
-    );
-    story.state.orders.insert(
-        "o".into(),
-        StoredOrder {
-            user: "ann".into(),
-            refunds: vec![],
-        },
-    );
+    let call = Call::Order { user: "ann".into(), order: "o".into() };
+    story.hears(call, &[Verdict::Done { status: 201, body: json!({}), replayed: false }]);
+    story.state.orders.insert("o".into(), StoredOrder { user: "ann".into(), refunds: vec![] });
     for (cents, expected) in [(1000, &[][..]), (2000, &[Miscounted])] {
         story.state.balances.insert("ann".into(), cents);
         story.breaches(expected);
@@ -253,10 +195,8 @@ fn a_rebate_paid_twice_is_caught() {
 
 #[test]
 fn a_wrong_counter_and_a_missing_event_are_caught() {
-    let damages: [fn(&mut State); 2] = [
-        |state| *state.counters.values_mut().next().unwrap() += 1,
-        |state| state.audited.clear(),
-    ];
+    let damages: [fn(&mut State); 2] =
+        [|state| *state.counters.values_mut().next().unwrap() += 1, |state| state.audited.clear()];
     for damage in damages {
         let mut story = Story::default();
         story.winners(0..1);
@@ -268,10 +208,7 @@ fn a_wrong_counter_and_a_missing_event_are_caught() {
 #[test]
 fn a_late_answer_and_an_internal_error_are_caught() {
     let mut story = Story::default();
-    let operation = story.hears(
-        Call::Claim(scarce("ann")),
-        &[Verdict::Unknown("internal".into())],
-    );
+    let operation = story.hears(Call::Claim(scarce("ann")), &[Verdict::Unknown("internal".into())]);
     operation.attempts[0].ended += Duration::from_secs(20);
     story.breaches(&[Unexpected, Late]);
 }

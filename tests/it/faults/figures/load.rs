@@ -35,10 +35,7 @@ impl Load {
     ) -> Self {
         let (stop, activity) = (CancellationToken::new(), Arc::from(activity));
         let connect = |_| claim_until(stop.clone(), address, Arc::clone(&activity), back_off);
-        Self {
-            connections: (0..connections).map(connect).collect(),
-            stop,
-        }
+        Self { connections: (0..connections).map(connect).collect(), stop }
     }
 
     pub async fn finish(self) -> Vec<Sample> {
@@ -77,11 +74,7 @@ async fn claim_until(
             );
         }
         let status = str::from_utf8(&answer[9..12]).unwrap().parse().unwrap();
-        samples.push(Sample {
-            sent,
-            ended: Instant::now(),
-            status,
-        });
+        samples.push(Sample { sent, ended: Instant::now(), status });
         if status != 201 && !back_off.is_zero() {
             tokio::time::sleep(back_off).await;
         }

@@ -19,9 +19,7 @@ const BACK_OFF: Duration = Duration::from_millis(50);
 on_database_servers!(redis_failure, database_return, paused_instance, overload);
 
 async fn deploy(database: Database, adjust: impl FnOnce(AppBuilder) -> AppBuilder) -> TestApp {
-    let builder = TestApp::builder(database.backend())
-        .database(database)
-        .redis(3);
+    let builder = TestApp::builder(database.backend()).database(database).redis(3);
     let app = adjust(builder).start().await;
     app.create_activity("hot", endless()).await;
     app
@@ -40,20 +38,13 @@ async fn redis_failure(backend: Backend) {
         let load = Load::start(app.instances[0].address(), "hot", 32, BACK_OFF);
         sleep(2 * SECOND).await;
         let struck = Instant::now();
-        app.redis[..nodes]
-            .iter()
-            .for_each(|node| node.signal(signal));
+        app.redis[..nodes].iter().for_each(|node| node.signal(signal));
         sleep(5 * SECOND).await;
         let samples = load.finish().await;
 
         let upset =
             |sample: &&Sample| sample.status != 201 || sample.ended - sample.sent > SECOND / 10;
-        let last = samples
-            .iter()
-            .filter(upset)
-            .map(|sample| sample.ended)
-            .max()
-            .unwrap_or(struck);
+        let last = samples.iter().filter(upset).map(|sample| sample.ended).max().unwrap_or(struck);
         let failed = samples.iter().filter(|sample| sample.status != 201).count();
         println!(
             "{backend:?}, {name}: {failed} claims failed; the last slower than 100 ms ended after {:.2?}; \
@@ -85,9 +76,7 @@ async fn paused_instance(backend: Backend) {
     let proxy = Proxy::to(database.server().address()).await;
     let url = proxy.url_of(&database);
     let app = deploy(database, |builder| {
-        builder
-            .instances(2)
-            .instance_env(0, "COUPONCE_DATABASE_URL", url)
+        builder.instances(2).instance_env(0, "COUPONCE_DATABASE_URL", url)
     })
     .await;
     // Enough of them that some share a lane with the locked one.
@@ -107,15 +96,9 @@ async fn paused_instance(backend: Backend) {
     let own = first_success(&load.finish().await, paused + SECOND) - paused;
     let mut others = Duration::ZERO;
     for load in bystanders {
-        let successes: Vec<_> = load
-            .finish()
-            .await
-            .into_iter()
-            .filter(|sample| sample.status == 201)
-            .collect();
-        let gaps = successes
-            .windows(2)
-            .map(|pair| pair[1].ended - pair[0].ended);
+        let successes: Vec<_> =
+            load.finish().await.into_iter().filter(|sample| sample.status == 201).collect();
+        let gaps = successes.windows(2).map(|pair| pair[1].ended - pair[0].ended);
         others = others.max(gaps.max().unwrap());
     }
     println!(
@@ -150,10 +133,7 @@ async fn overload(backend: Backend) {
                 .count()
         };
         let successes = samples.iter().filter(|sample| sample.status == 201).count();
-        assert_eq!(
-            app.activity("hot").await["coupons"][0]["claimed"],
-            successes
-        );
+        assert_eq!(app.activity("hot").await["coupons"][0]["claimed"], successes);
         println!(
             "{backend:?}, queue of {queue}, {connections} connections that wait {back_off:?} after a 503: \
              {} claims/s, {} shed/s, P99 {:.0?}, MiB every 5 s {memory:?}",
@@ -165,20 +145,14 @@ async fn overload(backend: Backend) {
 }
 
 fn first_success(samples: &[Sample], after: Instant) -> Instant {
-    let successes = samples
-        .iter()
-        .filter(|sample| sample.status == 201 && sample.ended > after);
-    successes
-        .map(|sample| sample.ended)
-        .min()
-        .expect("claims never succeeded again")
+    let successes = samples.iter().filter(|sample| sample.status == 201 && sample.ended > after);
+    successes.map(|sample| sample.ended).min().expect("claims never succeeded again")
 }
 
 /// Of the successes that were sent in `window`.
 fn p99(samples: &[Sample], window: &Range<Instant>) -> Duration {
-    let within = samples
-        .iter()
-        .filter(|sample| sample.status == 201 && window.contains(&sample.sent));
+    let within =
+        samples.iter().filter(|sample| sample.status == 201 && window.contains(&sample.sent));
     let mut latencies: Vec<_> = within.map(|sample| sample.ended - sample.sent).collect();
     assert!(!latencies.is_empty(), "no claim succeeded");
     latencies.sort();

@@ -58,14 +58,10 @@ impl Rig {
                 builder = builder.instance_env(i, "COUPONCE_DATABASE_URL", proxy.url_of(&database));
                 database_proxies.push(proxy);
             }
-            let proxies: Vec<_> = stream::iter(&redis)
-                .then(|node| Proxy::to(node.address()))
-                .collect()
-                .await;
-            let urls: Vec<_> = proxies
-                .iter()
-                .map(|proxy| format!("redis://{}", proxy.address()))
-                .collect();
+            let proxies: Vec<_> =
+                stream::iter(&redis).then(|node| Proxy::to(node.address())).collect().await;
+            let urls: Vec<_> =
+                proxies.iter().map(|proxy| format!("redis://{}", proxy.address())).collect();
             builder = builder.instance_env(i, "COUPONCE_REDIS_URLS", urls.join(","));
             redis_proxies.push(proxies);
         }
@@ -89,8 +85,7 @@ impl Rig {
     /// Clients that are no longer needed finish their operation first.
     pub fn set_clients(&mut self, count: usize) {
         for index in self.workload.clients.swap(count, Relaxed)..count {
-            self.clients
-                .spawn(Arc::clone(&self.workload).client(index, seed()));
+            self.clients.spawn(Arc::clone(&self.workload).client(index, seed()));
         }
     }
 
@@ -101,14 +96,12 @@ impl Rig {
     /// Waits while the clients have a good many successes.
     pub async fn traffic(&self) {
         let count = setting("FAULTS_TRAFFIC", 100).try_into().unwrap();
-        self.until_clients_hear(count, "successes", Verdict::is_done)
-            .await;
+        self.until_clients_hear(count, "successes", Verdict::is_done).await;
     }
 
     /// Waits while the clients hear that the database is out.
     pub async fn outage(&self) {
-        self.until_clients_hear(10, "answers of 503", Verdict::is_outage)
-            .await;
+        self.until_clients_hear(10, "answers of 503", Verdict::is_outage).await;
     }
 
     /// Waits until the clients have heard `count` more verdicts of a kind.
@@ -120,13 +113,8 @@ impl Rig {
 
     /// A claim under a key, by a user whom no client knows, for a fault to aim at.
     pub fn stage_claim(&self, user: &str) -> Id {
-        let owner = Owner {
-            user: user.into(),
-            activity: REPEATABLE.into(),
-            coupon: "five".into(),
-        };
-        self.recorder()
-            .begin(Call::Claim(owner), Guard::Key(user.into()))
+        let owner = Owner { user: user.into(), activity: REPEATABLE.into(), coupon: "five".into() };
+        self.recorder().begin(Call::Claim(owner), Guard::Key(user.into()))
     }
 
     /// Sends an attempt while the test goes on.
@@ -137,10 +125,7 @@ impl Rig {
 
     /// Asks the database itself.
     pub async fn stored_claims_of(&self, user: &str) -> i64 {
-        self.app
-            .database
-            .count(&format!("claims WHERE user_id = '{user}'"))
-            .await
+        self.app.database.count(&format!("claims WHERE user_id = '{user}'")).await
     }
 
     pub fn pause(&self, instance: usize) {
@@ -168,9 +153,7 @@ impl Rig {
         fail_on(&checker::lost(&history, &state));
 
         let unknowns = self.recorder().unknowns();
-        stream::iter(&unknowns)
-            .for_each_concurrent(8, |&id| self.retry(id))
-            .await;
+        stream::iter(&unknowns).for_each_concurrent(8, |&id| self.retry(id)).await;
         let history = self.recorder().history();
         let state = State::read(self.app.on(1), &history).await;
         fail_on(&checker::check(&history, &state));
@@ -180,11 +163,7 @@ impl Rig {
         for verdict in history.iter().flat_map(Operation::verdicts) {
             *heard.entry(verdict.reason()).or_insert(0) += 1;
         }
-        println!(
-            "{} operations, {} left unknown: {heard:?}",
-            history.len(),
-            unknowns.len()
-        );
+        println!("{} operations, {} left unknown: {heard:?}", history.len(), unknowns.len());
     }
 
     /// The service's own check, which must pass under traffic as well as after it.
@@ -208,10 +187,7 @@ impl Rig {
 fn fail_on(violations: &[Violation]) {
     let (count, first) = (violations.len(), &violations[..violations.len().min(5)]);
     let seed = seed();
-    assert!(
-        count == 0,
-        "{count} violations with FAULTS_SEED={seed}, among them {first:#?}"
-    );
+    assert!(count == 0, "{count} violations with FAULTS_SEED={seed}, among them {first:#?}");
 }
 
 fn seed() -> u64 {

@@ -50,11 +50,7 @@ impl Proxy {
                 tokio::spawn(relay(client, Arc::clone(&shared)));
             }
         });
-        Self {
-            address,
-            controls,
-            _listener: AbortOnDropHandle::new(accepting),
-        }
+        Self { address, controls, _listener: AbortOnDropHandle::new(accepting) }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -83,10 +79,7 @@ impl Proxy {
     /// Catches the COMMIT of the next transaction that mentions `marker`.
     pub fn catch_commit(&self, marker: &str) -> oneshot::Receiver<HeldCommit> {
         let (catcher, caught) = oneshot::channel();
-        *self.controls.trap.lock() = Some(Trap {
-            marker: marker.to_owned(),
-            catcher,
-        });
+        *self.controls.trap.lock() = Some(Trap { marker: marker.to_owned(), catcher });
         caught
     }
 }
@@ -128,11 +121,7 @@ async fn relay(mut client: TcpStream, controls: Arc<Controls>) -> io::Result<()>
             client.write_all(&reply[..length]).await?;
         } else if let Some(trap) = controls.spring(&request[..length], &mut marked) {
             let commit = request[..length].to_vec();
-            let _ = trap.catcher.send(HeldCommit {
-                client,
-                server,
-                commit,
-            });
+            let _ = trap.catcher.send(HeldCommit { client, server, commit });
             return Ok(());
         } else {
             server.write_all(&request[..length]).await?;

@@ -42,11 +42,7 @@ impl Recorder {
 
     pub fn begin(&self, call: Call, guard: Guard) -> Id {
         let mut history = self.history.lock();
-        history.push(Operation {
-            call,
-            guard,
-            attempts: Vec::new(),
-        });
+        history.push(Operation { call, guard, attempts: Vec::new() });
         Id(history.len() - 1)
     }
 
@@ -62,12 +58,7 @@ impl Recorder {
     ) -> Verdict {
         let request = self.history.lock()[id.0].request(&self.instances[instance]);
         let sent = self.start.elapsed();
-        let verdict = Verdict::of(
-            request
-                .timeout(patience.unwrap_or(PATIENCE))
-                .try_send()
-                .await,
-        );
+        let verdict = Verdict::of(request.timeout(patience.unwrap_or(PATIENCE)).try_send().await);
         let ended = self.start.elapsed();
         let pause = self.pause.lock().filter(|pause| pause.instance == instance);
         let excused = pause.map(|pause| pause.resumed.unwrap_or(ended).saturating_sub(sent));
@@ -89,10 +80,7 @@ impl Recorder {
     }
 
     pub fn note_pause(&self, instance: usize) {
-        *self.pause.lock() = Some(Pause {
-            instance,
-            resumed: None,
-        });
+        *self.pause.lock() = Some(Pause { instance, resumed: None });
     }
 
     pub fn note_resumption(&self) {
@@ -101,11 +89,7 @@ impl Recorder {
 
     /// How many verdicts of a kind the clients have heard.
     pub fn count(&self, kind: impl Fn(&Verdict) -> bool) -> usize {
-        self.heard
-            .lock()
-            .iter()
-            .filter(|verdict| kind(verdict))
-            .count()
+        self.heard.lock().iter().filter(|verdict| kind(verdict)).count()
     }
 
     pub fn history(&self) -> Vec<Operation> {

@@ -66,10 +66,7 @@ impl Workload {
             0..15 => self.redemption(number, rng),
             15..27 => self.refunds.lock().pop(),
             27..39 => {
-                return Call::Order {
-                    user,
-                    order: format!("order{number}"),
-                };
+                return Call::Order { user, order: format!("order{number}") };
             }
             _ => None,
         };
@@ -79,27 +76,14 @@ impl Workload {
             } else {
                 (REPEATABLE.to_owned(), "five".to_owned())
             };
-            Call::Claim(Owner {
-                user,
-                activity,
-                coupon,
-            })
+            Call::Claim(Owner { user, activity, coupon })
         })
     }
 
     /// Of one of the last few claims, so that orders compete for it.
     fn redemption(&self, number: usize, rng: &mut StdRng) -> Option<Call> {
-        let (user, claim) = self
-            .wallet
-            .lock()
-            .iter()
-            .nth_back(rng.random_range(0..4))?
-            .clone();
-        Some(Call::Redeem {
-            user,
-            claim,
-            order: format!("checkout{number}"),
-        })
+        let (user, claim) = self.wallet.lock().iter().nth_back(rng.random_range(0..4))?.clone();
+        Some(Call::Redeem { user, claim, order: format!("checkout{number}") })
     }
 
     async fn choose_guard(&self, call: &Call, number: usize, rng: &mut StdRng) -> Guard {
@@ -115,15 +99,8 @@ impl Workload {
 
     async fn token(&self, purpose: &str, turn: usize) -> Option<Guard> {
         let api = &self.recorder.instances[self.recorder.route(turn)];
-        let request = api.post(
-            "/v1/tokens",
-            json!({"purpose": purpose, "ttl_seconds": 1800}),
-        );
-        let answer = request
-            .timeout(Duration::from_secs(1))
-            .try_send()
-            .await
-            .ok()?;
+        let request = api.post("/v1/tokens", json!({"purpose": purpose, "ttl_seconds": 1800}));
+        let answer = request.timeout(Duration::from_secs(1)).try_send().await.ok()?;
         Some(Guard::Token(answer["tokens"][0].as_str()?.to_owned()))
     }
 
@@ -132,10 +109,8 @@ impl Workload {
         let turn = rng.random_range(0..self.recorder.instances.len());
         let hangs_up = self.impatient.load(Relaxed) && rng.random_bool(0.7);
         let patience = hangs_up.then(|| Duration::from_micros(rng.random_range(500..15_000)));
-        let send = |turn, patience| {
-            self.recorder
-                .attempt_within(id, self.recorder.route(turn), patience)
-        };
+        let send =
+            |turn, patience| self.recorder.attempt_within(id, self.recorder.route(turn), patience);
 
         let mut verdicts = if rng.random_bool(0.2) {
             <[_; 2]>::from(tokio::join!(send(turn, patience), send(turn + 1, None))).to_vec()
@@ -161,16 +136,12 @@ impl Workload {
                 }
             }
             Call::Redeem { claim, order, .. } if any(Verdict::is_done) => {
-                self.refunds
-                    .lock()
-                    .push(Call::RefundRedemption { claim, order });
+                self.refunds.lock().push(Call::RefundRedemption { claim, order });
             }
             // After an unknown outcome, the refund may well overtake its order.
             Call::Order { order, .. } if any(Verdict::is_done) || any(Verdict::is_unknown) => {
                 let refund = format!("refund-of-{order}");
-                self.refunds
-                    .lock()
-                    .push(Call::RefundOrder { order, refund });
+                self.refunds.lock().push(Call::RefundOrder { order, refund });
             }
             _ => {}
         }

@@ -84,10 +84,7 @@ impl Database {
     }
 
     fn file() -> Self {
-        Self {
-            backend: Backend::Sqlite,
-            home: Home::File(Scratch::new()),
-        }
+        Self { backend: Backend::Sqlite, home: Home::File(Scratch::new()) }
     }
 
     pub fn backend(&self) -> Backend {

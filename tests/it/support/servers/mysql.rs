@@ -27,11 +27,7 @@ pub fn start(settings: &[&str]) -> Server {
         .arg(format!("--socket={}", files.join("socket").display()))
         .arg(format!("--init-file={}", init_file.display()))
         .args(settings.iter().map(|setting| format!("--{setting}")));
-    let launch = Launch {
-        command,
-        ready: "ready for connections",
-        last_signal: Signal::SIGKILL,
-    };
+    let launch = Launch { command, ready: "ready for connections", last_signal: Signal::SIGKILL };
     Server::launch(launch, port, files)
 }
 
@@ -66,9 +62,5 @@ fn mysqld() -> PathBuf {
 }
 
 fn existing_or_on_path(program: PathBuf) -> PathBuf {
-    if program.exists() {
-        program
-    } else {
-        program.file_name().unwrap().into()
-    }
+    if program.exists() { program } else { program.file_name().unwrap().into() }
 }

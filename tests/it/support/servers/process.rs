@@ -39,12 +39,7 @@ impl Process {
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {name} (see scripts/test): {error}"));
         fs::write(janitor_entry(child.id()), &last_signal.as_str()[3..]).unwrap();
-        Self {
-            name,
-            child: Mutex::new(child),
-            last_signal,
-            output,
-        }
+        Self { name, child: Mutex::new(child), last_signal, output }
     }
 
     /// Runs a command that has to succeed, and returns its standard output.
@@ -131,11 +126,7 @@ impl Process {
             if let Some(found) = probe() {
                 return found;
             }
-            assert!(
-                Instant::now() < deadline,
-                "did not {what}: {}",
-                self.report()
-            );
+            assert!(Instant::now() < deadline, "did not {what}: {}", self.report());
             std::thread::sleep(POLL);
         }
     }

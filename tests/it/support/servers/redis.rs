@@ -30,11 +30,8 @@ impl Redis {
             .args(["--bind", "127.0.0.1", "--port", &port.number().to_string()])
             .args(["--save", ""])
             .args(arguments);
-        let launch = Launch {
-            command,
-            ready: "Ready to accept connections",
-            last_signal: Signal::SIGKILL,
-        };
+        let launch =
+            Launch { command, ready: "Ready to accept connections", last_signal: Signal::SIGKILL };
         Self(Server::launch(launch, port, files))
     }
 

@@ -32,12 +32,7 @@ impl Launch {
 
 impl Server {
     pub(super) fn launch(mut launch: Launch, port: Port, files: Scratch) -> Self {
-        Self {
-            process: Mutex::new(launch.run()),
-            launch: Mutex::new(launch),
-            port,
-            files,
-        }
+        Self { process: Mutex::new(launch.run()), launch: Mutex::new(launch), port, files }
     }
 
     pub fn address(&self) -> SocketAddr {
