@@ -75,7 +75,7 @@ pub struct Engine {
 impl Engine {
     pub async fn start(store: Store, options: Options) -> Result<Arc<Self>, StoreError> {
         let store = Arc::new(store);
-        let (thread, claims) = (thread::for_lanes(), TaskTracker::new());
+        let thread = thread::start("lanes");
         let (slow_lane, jobs) = Queue::new(options.queue_limit);
         Lane::new(&store, options.retention, slow_lane.clone(), true).spawn(jobs, &thread);
         let count = if store.has_one_writer() { 1 } else { ACTIVITY_LANES + 2 };
@@ -97,8 +97,8 @@ impl Engine {
             replays: ReplayCache::new(),
             closed: Cache::new(20_000),
             terms: Cache::new(1000),
-            locks_thread: thread::for_user_locks(claims.clone()),
-            claims,
+            claims: TaskTracker::new(),
+            locks_thread: thread::start("user-locks"),
         });
         tokio::spawn(engine.clone().keep_access_fresh());
         Ok(engine)
