@@ -40,8 +40,8 @@ pub struct Options {
     /// Length of `soak`
     #[arg(long = "soak-seconds", value_name = "SECONDS", default_value = "600", value_parser = seconds)]
     pub soak: Duration,
-    /// Database connections of the textbook design
-    #[arg(long, default_value_t = 10)]
+    /// Database connections of the textbook design; more only queue on its stock row
+    #[arg(long, default_value_t = 4)]
     pub textbook_pool: u32,
     /// Directory for results.md and chart.svg
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench"))]
