@@ -117,6 +117,7 @@ const TABLES: &[Table] = &[
             trace_id $uuid NOT NULL,
             data $text",
         indexes: &[
+            Plain("events_by_kind", "kind, id"),
             Sparse("events_by_user", "user_id, id"),
             Sparse("events_by_activity", "activity_id, id"),
             Sparse("events_by_order", "order_id, id"),

@@ -6,8 +6,8 @@ use uuid::Uuid;
 
 use super::{
     Activity, ActivityId, ApiKey, Balance, Claim, Code, Counter, CouponId, CouponRecord, Event,
-    Grant, LedgerEntry, Order, PoolCode, Progress, Redemption, Refund, Reward, TokenSecret,
-    Transfer, Webhook,
+    Grant, LedgerEntry, Order, OrderId, PoolCode, Progress, Redemption, Refund, Reward,
+    TokenSecret, Transfer, UserId, Webhook,
 };
 
 /// A row with a natural key.
@@ -116,6 +116,8 @@ pub struct Books {
     pub ruled: BTreeSet<ActivityId>,
     /// Claims by their [origin](Claim::origin).
     pub origins: BTreeMap<Uuid, Uuid>,
+    /// Which of `orders` each user has.
+    pub orders_by_user: BTreeSet<(UserId, OrderId)>,
     /// Unused codes by their position in a coupon's pool.
     pub free_codes: BTreeMap<(ActivityId, CouponId, i64), Code>,
 }
@@ -124,6 +126,21 @@ impl Books {
     pub fn load_claim(&mut self, claim: Claim) {
         self.origins.extend(claim.origin.map(|origin| (origin, claim.id)));
         self.claims.load(claim);
+    }
+
+    pub fn load_order(&mut self, order: Order) {
+        self.orders_by_user.insert((order.user_id.clone(), order.id.clone()));
+        self.orders.load(order);
+    }
+
+    pub(super) fn put_order(&mut self, order: Order) {
+        self.orders_by_user.insert((order.user_id.clone(), order.id.clone()));
+        self.orders.put(order);
+    }
+
+    pub(super) fn orders_of<'a>(&'a self, user_id: &'a UserId) -> impl Iterator<Item = &'a Order> {
+        let all = self.orders_by_user.range((user_id.clone(), OrderId::least())..);
+        all.take_while(move |(user, _)| user == user_id).filter_map(|(_, id)| self.orders.get(id))
     }
 }
 

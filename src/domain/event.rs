@@ -38,6 +38,11 @@ words! {
 }
 
 impl EventType {
+    /// Such an event has the id of its claim.
+    pub fn is_first_of_claim(self) -> bool {
+        matches!(self, Self::ClaimCreated | Self::ClaimImported)
+    }
+
     /// Whether webhooks carry it. An import tells of the past, which a receiver must not act on.
     pub fn is_sent(self) -> bool {
         self != Self::ClaimImported
@@ -103,6 +108,10 @@ impl Desk<'_> {
     /// Records a change. The caller fills in what it was about.
     pub(super) fn record(&mut self, kind: EventType) -> &mut Event {
         let id = self.fresh_id();
+        self.record_as(id, kind)
+    }
+
+    pub(super) fn record_as(&mut self, id: Uuid, kind: EventType) -> &mut Event {
         self.books.events.push_mut(Event {
             id,
             kind,

@@ -46,7 +46,7 @@ impl Foresight {
         self.current += 1;
         self.keep(&done.records, |row| row.user_id.clone(), |books, row| books.records.put(row));
         self.keep(&done.codes, Keyed::key, |books, row| books.codes.put(row));
-        self.keep(&done.orders, Keyed::key, |books, row| books.orders.put(row));
+        self.keep(&done.orders, Keyed::key, Books::put_order);
         self.keep(
             &done.claims,
             |row| row.origin,

@@ -159,4 +159,10 @@ impl FreshIds {
         let (version, variant) = (7 << 76, 0b10 << 62);
         Uuid::from_u128((micros / 1000) << 80 | version | (micros % 1000) << 66 | variant)
     }
+
+    /// When `id` was made.
+    pub fn time_of(id: Uuid) -> Timestamp {
+        let micros = (id.as_u128() >> 80) * 1000 + (id.as_u128() >> 66 & 0x3ff);
+        Timestamp::from_micros(micros.try_into().unwrap_or(i64::MAX))
+    }
 }

@@ -79,8 +79,8 @@ impl Desk<'_> {
             }
         }
         let imported = issue.source == Source::Import;
-        self.record(if imported { EventType::ClaimImported } else { EventType::ClaimCreated })
-            .claim(&claim);
+        let kind = if imported { EventType::ClaimImported } else { EventType::ClaimCreated };
+        self.record_as(id, kind).claim(&claim);
         self.books.origins.extend(issue.origin.map(|origin| (origin, id)));
         self.books.claims.put(claim.clone());
         Ok(WalletItem::new(claim, coupon, terms.currency, self.now))

@@ -246,7 +246,7 @@ fn reconcile(desk: &mut Desk, mut order: Order) {
     order.refunded = desk.books.refunded(&order);
     rebate::reconcile(desk, &mut order);
     reward::recount(desk, &mut order);
-    desk.books.orders.put(order.clone());
+    desk.books.put_order(order.clone());
     // Coupons first: a reward that this order spent is unspent again before it is judged.
     if order.is_void() {
         checkout::unwind(desk, &order.id);

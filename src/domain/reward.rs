@@ -135,8 +135,8 @@ pub(super) fn reconcile(desk: &mut Desk, order: &Order) {
         let counts_too = |other: &Count| {
             other.counted && other.activity_id == count.activity_id && other.rule_id == rule.id
         };
-        let mut later: Vec<_> = (desk.books.orders.rows())
-            .filter(|other| other.paid_at >= order.paid_at && other.user_id == order.user_id)
+        let mut later: Vec<_> = (desk.books.orders_of(&order.user_id))
+            .filter(|other| other.paid_at >= order.paid_at)
             .filter(|other| other.counts.iter().any(counts_too))
             .map(|other| (other.paid_at, other.id.clone(), other.status == OrderStatus::Settled))
             .collect();

@@ -95,7 +95,7 @@ impl Engine {
     }
 
     pub(super) async fn keep_access_fresh(self: Arc<Self>) {
-        while !self.claims.is_closed() {
+        while !self.drained.is_cancelled() {
             self.reload_access().await;
             tokio::time::sleep(RELOAD_EVERY).await;
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use opentelemetry::KeyValue;
 
-use super::{Reply, Request, queue::Job};
+use super::{Reply, Request, queue::Job, request::changed};
 use crate::{
     domain::{Command, Delivery, DeliveryState, Desk, EventType, FreshIds, Problem, Wants, decide},
     store::Loaded,
@@ -144,9 +144,7 @@ impl Timeline {
             };
             trace.stage("queue", *queued_at, self.started, &[]);
             trace.stage("check", self.started, self.checked, &call("SELECT"));
-            if let (Some((written, committed)), true) =
-                (self.stored, reply.as_ref().is_ok_and(Reply::changed))
-            {
+            if let (Some((written, committed)), true) = (self.stored, changed(reply)) {
                 trace.stage("insert", self.checked, written, &call("INSERT"));
                 trace.stage("commit", written, committed, &call("COMMIT"));
             }

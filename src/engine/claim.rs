@@ -3,9 +3,11 @@
 
 use std::{sync::Arc, time::Instant};
 
-use tokio::sync::oneshot;
-
-use super::{Engine, Reply, Request, queue::Place};
+use super::{
+    Engine, Reply, Request,
+    queue::{Job, Place},
+    request::changed,
+};
 use crate::{
     domain::{ClaimRequest, Command, Problem, Reason},
     telemetry::metrics,
@@ -26,45 +28,34 @@ impl Engine {
 
         // The place comes first, so that an overloaded service sheds before it troubles Redis.
         let place = self.lane(&request.command).reserve()?;
-        // A task of its own, so that the lock is released whatever becomes of the caller.
-        let (answer, answered) = oneshot::channel();
-        let task = self.clone().claim_under_lock(request, closed, place, answer);
-        self.claims.spawn_on(task, &self.locks_thread);
-        let replied = answered.await.unwrap_or_else(|_| Err(Reason::OutcomeUnknown.into()));
+        let (job, answer) = Job::new(request.clone());
+        // A task of its own, so that no lock is left behind whatever becomes of the caller.
+        tokio::spawn(self.clone().queue_under_lock(job, place));
+        let replied = match answer.await {
+            Err(problem) if problem.reason == Reason::Busy => {
+                Box::pin(self.try_snapshot(&request, closed)).await.unwrap_or(Err(problem))
+            }
+            replied => replied,
+        };
         match &replied {
             Err(problem) if problem.reason.closes_coupon() => {
                 self.closed.insert(coupon, problem.reason)
             }
-            Ok(reply) if closed.is_some() && reply.changed() => drop(self.closed.remove(&coupon)),
+            _ if closed.is_some() && changed(&replied) => drop(self.closed.remove(&coupon)),
             _ => {}
         }
         replied
     }
 
-    async fn claim_under_lock(
-        self: Arc<Self>,
-        request: Arc<Request>,
-        closed: Option<Reason>,
-        place: Place,
-        answer: oneshot::Sender<Replied>,
-    ) {
-        let started = Instant::now();
-        let lock = self.user_locks.lock(&claim_of(&request).user_id).await;
-        let locked = Instant::now();
-        metrics().stages.lock.record(locked - started);
-        request.trace.stage("lock", started, locked, &[]);
-
-        let replied = if lock.is_some() {
-            place.send(request).await
-        } else {
-            drop(place);
-            Box::pin(self.try_snapshot(&request, closed))
-                .await
-                .unwrap_or_else(|| Err(Reason::Busy.into()))
-        };
-        let _ = answer.send(replied);
-        if let Some(lock) = lock {
-            lock.release().await;
+    async fn queue_under_lock(self: Arc<Self>, mut job: Job, place: Place) {
+        let started = job.queued_at;
+        job.user_lock = self.user_locks.lock(&claim_of(&job.request).user_id).await;
+        job.queued_at = Instant::now();
+        metrics().stages.lock.record(job.queued_at - started);
+        job.request.trace.stage("lock", started, job.queued_at, &[]);
+        match job.user_lock {
+            Some(_) => place.fill(job),
+            None => job.answer(Err(Reason::Busy.into())),
         }
     }
 

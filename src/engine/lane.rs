@@ -11,6 +11,7 @@ use super::{
     Reply,
     batch::{self, Batch, Timeline},
     queue::{Job, Jobs, Queue},
+    request::changed,
     thread::spawn_vital,
 };
 use crate::{
@@ -19,6 +20,8 @@ use crate::{
     telemetry::metrics,
 };
 
+/// For this long after a commit, the lane keeps the empty transaction that the commit began.
+const REST_AFTER: Duration = Duration::from_millis(100);
 const MAX_TRIES: u32 = 6;
 /// How long an activity's requests go straight to the slow lane after its lock was found stuck.
 const DETOUR: Duration = Duration::from_secs(2);
@@ -46,24 +49,25 @@ impl Lane {
 
     pub fn spawn(mut self, mut jobs: Jobs, thread: &Handle) {
         spawn_vital(thread, async move {
-            while let Some(batch) = jobs.next_batch().await {
-                self.settle(batch, &jobs).await;
-                if jobs.is_empty() {
-                    self.writer.rest();
+            loop {
+                match tokio::time::timeout(REST_AFTER, jobs.next_batch()).await {
+                    Ok(Some(batch)) => self.settle(batch).await,
+                    Ok(None) => return,
+                    Err(_) => self.writer.rest(),
                 }
             }
         });
     }
 
     /// Answers every job, or hands it to the slow lane.
-    async fn settle(&mut self, jobs: Vec<Job>, waiting: &Jobs) {
+    async fn settle(&mut self, jobs: Vec<Job>) {
         let mut work = vec![(jobs, 1)];
         while let Some((mut jobs, tries)) = work.pop() {
             self.weed(&mut jobs);
             if jobs.is_empty() {
                 continue;
             }
-            let error = match self.transact(&jobs, waiting).await {
+            let error = match self.transact(&jobs).await {
                 Ok(replies) => {
                     jobs.into_iter().zip(replies).for_each(|(job, reply)| job.answer(reply));
                     continue;
@@ -129,11 +133,7 @@ impl Lane {
         jobs
     }
 
-    async fn transact(
-        &mut self,
-        jobs: &[Job],
-        waiting: &Jobs,
-    ) -> Result<Vec<Result<Reply, Problem>>, StoreError> {
+    async fn transact(&mut self, jobs: &[Job]) -> Result<Vec<Result<Reply, Problem>>, StoreError> {
         let started = Instant::now();
         let (transaction, loaded) = self.writer.begin(batch::wants(jobs)).await?;
         let mut batch = Batch::new(loaded, self.retention);
@@ -146,11 +146,10 @@ impl Lane {
             stored: None,
         };
 
-        let changed = |reply: &Result<Reply, Problem>| reply.as_ref().is_ok_and(Reply::changed);
         if replies.iter().any(changed) {
             self.writer.write(&transaction, &batch.loaded, &batch.outbox).await?;
             let written = Instant::now();
-            if let Err(error) = self.writer.commit(transaction, !waiting.is_empty()).await {
+            if let Err(error) = self.writer.commit(transaction).await {
                 tracing::error!(%error, "a commit was not confirmed");
                 // A refusal may rest on a change that is now in doubt, so it is not given either.
                 let doubt = |reply| {

@@ -20,8 +20,7 @@ use std::{
 };
 
 use quick_cache::sync::Cache;
-use tokio::runtime::Handle;
-use tokio_util::task::TaskTracker;
+use tokio_util::sync::CancellationToken;
 
 use self::{access::Access, lane::Lane, once::ReplayCache, queue::Queue};
 pub use self::{
@@ -68,14 +67,13 @@ pub struct Engine {
     /// Coupons that a locked batch has found closed, and why.
     closed: Cache<(ActivityId, CouponId), Reason>,
     terms: Cache<ActivityId, (Arc<Terms>, Instant)>,
-    claims: TaskTracker,
-    locks_thread: Handle,
+    drained: CancellationToken,
 }
 
 impl Engine {
     pub async fn start(store: Store, options: Options) -> Result<Arc<Self>, StoreError> {
         let store = Arc::new(store);
-        let thread = thread::start("lanes");
+        let thread = thread::start();
         let (slow_lane, jobs) = Queue::new(options.queue_limit);
         Lane::new(&store, options.retention, slow_lane.clone(), true).spawn(jobs, &thread);
         let count = if store.has_one_writer() { 1 } else { ACTIVITY_LANES + 2 };
@@ -97,8 +95,7 @@ impl Engine {
             replays: ReplayCache::new(),
             closed: Cache::new(20_000),
             terms: Cache::new(1000),
-            claims: TaskTracker::new(),
-            locks_thread: thread::start("user-locks"),
+            drained: CancellationToken::new(),
         });
         tokio::spawn(engine.clone().keep_access_fresh());
         Ok(engine)
@@ -188,8 +185,8 @@ impl Engine {
 
     /// Waits until every claim has released its lock, then closes the database.
     pub async fn drain(&self) {
-        self.claims.close();
-        self.claims.wait().await;
+        self.drained.cancel();
+        self.user_locks.drain().await;
         self.store.close().await;
     }
 }

@@ -11,6 +11,7 @@ use super::{
     Reply,
     batch::{self, Batch, Timeline},
     queue::{Job, Jobs},
+    request::changed,
     thread::spawn_vital,
 };
 use crate::{
@@ -39,8 +40,7 @@ async fn peek(store: &Store, jobs: &[Job]) -> Vec<Result<Reply, Problem>> {
     }
     let mut batch = Batch::new(loaded, Duration::ZERO);
     let replies = jobs.iter().map(|job| batch.decide(&job.request));
-    let replies: Vec<_> =
-        replies.take_while(|reply| !reply.as_ref().is_ok_and(Reply::changed)).collect();
+    let replies: Vec<_> = replies.take_while(|reply| !changed(reply)).collect();
     let check_time = batch.loaded.check_time;
     Timeline { system: store.system(), started, checked: Instant::now(), check_time, stored: None }
         .report(jobs, &replies);

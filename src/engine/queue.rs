@@ -5,11 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Reply, Request};
 use crate::{
     domain::{Problem, Reason},
+    guard::UserLock,
     telemetry::metrics,
 };
 
@@ -22,10 +24,24 @@ const ANSWER_WITHIN: Duration = Duration::from_millis(9500);
 pub(super) struct Job {
     pub request: Arc<Request>,
     pub queued_at: Instant,
+    /// A claim's. It is released once the job is answered.
+    pub user_lock: Option<UserLock>,
     reply: oneshot::Sender<Result<Reply, Problem>>,
 }
 
 impl Job {
+    /// A job, and the wait for its answer.
+    pub fn new(
+        request: Arc<Request>,
+    ) -> (Self, impl Future<Output = Result<Reply, Problem>> + use<>) {
+        let (reply, answer) = oneshot::channel();
+        let answer = tokio::time::timeout(ANSWER_WITHIN, answer).map(|answer| match answer {
+            Ok(Ok(result)) => result,
+            _ => Err(Reason::OutcomeUnknown.into()),
+        });
+        (Self { request, queued_at: Instant::now(), user_lock: None, reply }, answer)
+    }
+
     pub fn answer(self, result: Result<Reply, Problem>) {
         // Nobody may be waiting any more; a retry will find the outcome.
         let _ = self.reply.send(result);
@@ -61,7 +77,7 @@ impl Queue {
 
     pub fn forward(&self, job: Job) {
         match self.reserve() {
-            Ok(place) => drop(place.0.send(job)),
+            Ok(place) => place.fill(job),
             Err(problem) => job.answer(Err(problem)),
         }
     }
@@ -81,23 +97,17 @@ impl Place {
         self,
         request: Arc<Request>,
     ) -> impl Future<Output = Result<Reply, Problem>> + use<> {
-        let (reply, answer) = oneshot::channel();
-        self.0.send(Job { request, queued_at: Instant::now(), reply });
-        let answer = tokio::time::timeout(ANSWER_WITHIN, answer);
-        async {
-            match answer.await {
-                Ok(Ok(result)) => result,
-                _ => Err(Reason::OutcomeUnknown.into()),
-            }
-        }
+        let (job, answer) = Job::new(request);
+        self.fill(job);
+        answer
+    }
+
+    pub fn fill(self, job: Job) {
+        self.0.send(job);
     }
 }
 
 impl Jobs {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Waits for one job, and takes whatever else is already there. There is no timer: a lone
     /// request goes at once, and batches grow with load.
     pub async fn next_batch(&mut self) -> Option<Vec<Job>> {

@@ -2,7 +2,7 @@
 
 use super::Once;
 use crate::{
-    domain::{Answer, Command, Layer, Name, Outcome, Receipt},
+    domain::{Answer, Command, Layer, Name, Outcome, Problem, Receipt},
     telemetry::{Trace, Verdict},
     wire,
 };
@@ -29,16 +29,16 @@ pub enum Reply {
     },
 }
 
+pub(super) fn changed(replied: &Result<Reply, Problem>) -> bool {
+    matches!(replied, Ok(Reply::Decided { changed: true, .. }))
+}
+
 impl Reply {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Decided { outcome, .. } => outcome.into(),
             Self::Replayed { layer, .. } => Verdict::replayed(*layer),
         }
-    }
-
-    pub fn changed(&self) -> bool {
-        matches!(self, Self::Decided { changed: true, .. })
     }
 
     pub fn into_answer(self) -> Answer {

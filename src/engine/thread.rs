@@ -1,16 +1,15 @@
-//! The engine's own threads. A lane that shared the HTTP workers would wait behind hundreds of
-//! requests at each step of a transaction, with the database idle and the row lock held. And where
-//! tasks run strictly in turn, many claims' Redis commands leave in one write.
+//! The lanes' own thread. A lane that shared the HTTP workers would wait behind hundreds of
+//! requests at each step of a transaction, with the database idle and the row lock held.
 
 use tokio::runtime::{Builder, Handle};
 
 /// It runs until the process ends.
-pub(super) fn start(name: &str) -> Handle {
+pub(super) fn start() -> Handle {
     let runtime =
         Builder::new_current_thread().enable_all().build().expect("a runtime can be built");
     let handle = runtime.handle().clone();
     let run = move || runtime.block_on(std::future::pending::<()>());
-    std::thread::Builder::new().name(name.into()).spawn(run).expect("a thread can be started");
+    std::thread::Builder::new().name("lanes".into()).spawn(run).expect("a thread can be started");
     handle
 }
 

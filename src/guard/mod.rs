@@ -2,6 +2,7 @@
 
 mod destination;
 mod keyring;
+mod quorum;
 mod rate;
 mod redis_nodes;
 mod signature;
@@ -17,7 +18,7 @@ pub use redis_nodes::{RedisNodes, RedisUrl};
 pub use signature::check_signature;
 pub use token::{Purpose, Token};
 pub use turns::Turns;
-pub use user_lock::UserLocks;
+pub use user_lock::{UserLock, UserLocks};
 pub use webhook_signature::WebhookSigner;
 
 use hmac::KeyInit;

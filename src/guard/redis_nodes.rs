@@ -10,8 +10,8 @@ use redis::{
     Client, ConnectionInfo, IntoConnectionInfo, RedisResult, aio::MultiplexedConnection,
     cluster::ClusterClient, cluster_async::ClusterConnection, io::tcp::TcpSettings,
 };
-use rslock::LockManager;
 
+use super::quorum::Quorum;
 use crate::telemetry::Metrics;
 
 const PROBE_EVERY: Duration = Duration::from_millis(200);
@@ -50,7 +50,7 @@ impl fmt::Display for RedisUrl {
 }
 
 pub struct RedisNodes {
-    manager: ArcSwapOption<LockManager>,
+    quorum: ArcSwapOption<Quorum>,
 }
 
 impl RedisNodes {
@@ -72,7 +72,7 @@ impl RedisNodes {
             }
         }
 
-        let watched = Arc::new(Self { manager: ArcSwapOption::empty() });
+        let watched = Arc::new(Self { quorum: ArcSwapOption::empty() });
         watched.probe(&mut nodes).await;
         let prober = watched.clone();
         tokio::spawn(async move {
@@ -84,9 +84,9 @@ impl RedisNodes {
         Ok(watched)
     }
 
-    /// Locks on the healthy nodes, while those are a majority.
-    pub(super) fn manager(&self) -> Option<Arc<LockManager>> {
-        self.manager.load_full()
+    /// The healthy nodes, while those are a majority.
+    pub(super) fn quorum(&self) -> Option<Arc<Quorum>> {
+        self.quorum.load_full()
     }
 
     async fn probe(&self, nodes: &mut [Node]) {
@@ -95,20 +95,19 @@ impl RedisNodes {
         }
         let healthy: Vec<_> =
             nodes.iter().filter(|node| node.up == Some(true)).map(|node| &node.link).collect();
-        let quorum = healthy.len() > nodes.len() / 2;
-        Metrics::redis_quorum().set(u8::from(quorum));
-        let mut manager = if let [Link::Cluster(client, _)] = healthy[..] {
-            LockManager::from_cluster_client((**client).clone())
-        } else {
-            let clients = healthy.iter().filter_map(|link| match link {
-                Link::Single(client, _) => Some((**client).clone()),
-                Link::Cluster(..) => None,
-            });
-            LockManager::from_clients(clients.collect())
+        let quorum = match healthy[..] {
+            _ if healthy.len() <= nodes.len() / 2 => None,
+            [Link::Cluster(client, _)] => Some(Quorum::of_cluster((**client).clone())),
+            _ => {
+                let clients = healthy.iter().filter_map(|link| match link {
+                    Link::Single(client, _) => Some((**client).clone()),
+                    Link::Cluster(..) => None,
+                });
+                Quorum::of_nodes(clients.collect()).ok()
+            }
         };
-        // One try at a time: the caller looks at the nodes' health between tries.
-        manager.set_retry(1, Duration::from_millis(1));
-        self.manager.store(quorum.then(|| Arc::new(manager)));
+        Metrics::redis_quorum().set(u8::from(quorum.is_some()));
+        self.quorum.store(quorum.map(Arc::new));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{fmt::Display, sync::Arc};
 
 use bytes::Bytes;
-use sea_orm::DbErr;
+use sea_orm::{DbErr, Value};
 use uuid::Uuid;
 
 #[allow(clippy::wildcard_imports, reason = "this file lists nearly all of them")]
@@ -22,6 +22,28 @@ impl<S, T: Cell<S>> Cell<Option<S>> for Option<T> {
 
     fn restore(stored: Option<S>) -> Result<Self, DbErr> {
         stored.map(T::restore).transpose()
+    }
+}
+
+/// One column of some rows. Most of a batch's columns are the same in every row, and such a one
+/// has that value just once.
+pub(super) struct Cells(pub Vec<Value>);
+
+impl Cells {
+    pub fn of<'a, S: Into<Value>, T: Cell<S> + PartialEq + 'a>(
+        fields: impl ExactSizeIterator<Item = &'a T> + Clone,
+    ) -> Self {
+        let first = fields.clone().next();
+        let count = if fields.clone().all(|field| Some(field) == first) { 1 } else { fields.len() };
+        Self(fields.take(count).map(|field| field.store().into()).collect())
+    }
+
+    /// The cell of one row, which is asked for only once.
+    pub fn take(&mut self, row: usize) -> Value {
+        match &mut self.0[..] {
+            [same] => same.clone(),
+            each => std::mem::replace(&mut each[row], Value::Bool(None)),
+        }
     }
 }
 
@@ -69,4 +91,22 @@ cells! {
 
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("domain values have string keys and no floats")
+}
+
+/// `cells` is not empty.
+pub(super) fn array(mut cells: Vec<Value>) -> Value {
+    for cell in cells.iter_mut().filter(|cell| !cell.is_some()) {
+        *cell = blank(cell).0;
+    }
+    Value::Array(cells[0].array_type(), Some(Box::new(cells)))
+}
+
+/// SeaORM cannot bind a NULL inside an array, so it travels as a value that no optional column
+/// ever holds. This gives that value and its SQL.
+pub(super) fn blank(like: &Value) -> (Value, &'static str) {
+    match like {
+        Value::BigInt(_) => (i64::MIN.into(), "'-9223372036854775808'"),
+        Value::Uuid(_) => (Uuid::nil().into(), "'00000000-0000-0000-0000-000000000000'"),
+        _ => (String::new().into(), "''"),
+    }
 }

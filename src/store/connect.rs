@@ -4,7 +4,7 @@ use std::{fmt, path::Path, str::FromStr, time::Duration};
 
 use sea_orm::{DatabaseConnection, DbBackend};
 use sqlx::{
-    ConnectOptions, Connection, Executor,
+    AssertSqlSafe, ConnectOptions, Connection, Executor,
     mysql::MySqlConnectOptions,
     pool::PoolOptions,
     postgres::PgConnectOptions,
@@ -24,21 +24,25 @@ enum Options {
     Sqlite(SqliteConnectOptions),
 }
 
-/// Lookups go by key, so their plans must not depend on how small a table was when they were
-/// made. The idle limit frees the locks of an instance that stalls inside a transaction.
+/// The idle limit frees the locks of an instance that stalls inside a transaction.
 const POSTGRES_WRITER: &str = "
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '500ms';
     SET idle_in_transaction_session_timeout = '5s';
-    SET plan_cache_mode = force_generic_plan;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
-const POSTGRES_READER: &str = "SET jit = off; SET idle_in_transaction_session_timeout = '30s'";
+const POSTGRES_READER: &str = "SET idle_in_transaction_session_timeout = '30s'";
+/// Planning a lookup costs more than running it, so it is planned once; and that plan must not
+/// depend on how small a table was at the time.
+const POSTGRES_BY_KEY: &str = "
+    SET plan_cache_mode = force_generic_plan;
+    SET max_parallel_workers_per_gather = 0;
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off";
 /// A plan that was made for the one huge activity would scan all of its rows to list a small one.
-const POSTGRES_SEARCHER: &str = "SET plan_cache_mode = force_custom_plan";
+const POSTGRES_BY_VALUE: &str = "SET plan_cache_mode = force_custom_plan";
+/// Otherwise MySQL looks each key up twice: first to estimate how many rows it will find.
+const MYSQL_BY_KEY: &str = "SET SESSION eq_range_index_dive_limit = 2";
 const MYSQL_WRITER: &str = "
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET SESSION innodb_lock_wait_timeout = 1, wait_timeout = 5";
@@ -78,16 +82,14 @@ impl DatabaseUrl {
             Purpose::Write => writer,
             Purpose::Read | Purpose::Search | Purpose::Migrate => reader,
         };
+        let by_key = matches!(purpose, Purpose::Read | Purpose::Write);
         match (*self.0).clone() {
             Options::Postgres(options) => {
-                let sql = session(POSTGRES_WRITER, POSTGRES_READER);
+                let plans = if by_key { POSTGRES_BY_KEY } else { POSTGRES_BY_VALUE };
+                let sql = ["SET jit = off", plans, session(POSTGRES_WRITER, POSTGRES_READER)];
                 let pool = pool_options::<sqlx::Postgres>(purpose).after_connect(move |db, _| {
-                    Box::pin(async move {
-                        if purpose == Purpose::Search {
-                            db.execute(POSTGRES_SEARCHER).await?;
-                        }
-                        db.execute(sql).await.map(drop)
-                    })
+                    let sql = AssertSqlSafe(sql.join(";"));
+                    Box::pin(async move { db.execute(sql).await.map(drop) })
                 });
                 pool.connect_lazy_with(options).into()
             }
@@ -95,7 +97,12 @@ impl DatabaseUrl {
                 let sql = session(MYSQL_WRITER, MYSQL_READER);
                 let pool = pool_options::<sqlx::MySql>(purpose)
                     .after_connect(move |db, _| {
-                        Box::pin(async move { db.execute(sql).await.map(drop) })
+                        Box::pin(async move {
+                            if by_key {
+                                db.execute(MYSQL_BY_KEY).await?;
+                            }
+                            db.execute(sql).await.map(drop)
+                        })
                     })
                     // `wait_timeout` also ends a writer that is idle between transactions.
                     .before_acquire(move |_, age| {
@@ -117,6 +124,7 @@ impl DatabaseUrl {
                     Purpose::Write => pool.max_connections(1).connect_lazy_with(
                         options
                             .pragma("cache_size", "-32000")
+                            .pragma("temp_store", "memory")
                             .pragma("wal_autocheckpoint", "10000"),
                     ),
                 }
@@ -128,7 +136,8 @@ impl DatabaseUrl {
 
 fn pool_options<Db: sqlx::Database>(purpose: Purpose) -> PoolOptions<Db> {
     let size = match purpose {
-        Purpose::Read | Purpose::Search => 8,
+        Purpose::Search => 8,
+        Purpose::Read => 4,
         // sqlx pings a connection as it comes back; a second lets the next batch start meanwhile.
         Purpose::Write => 2,
         Purpose::Migrate => 1,

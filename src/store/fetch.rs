@@ -1,16 +1,12 @@
-//! Looks up many keys in many tables at once. PostgreSQL gets one statement for all of them, whose
-//! text does not depend on the number of keys; the others get one for each table.
+//! Looks up many keys in many tables, in one round trip.
 
-use std::{fmt::Write, time::Duration};
+use std::time::Duration;
 
-use sea_orm::{
-    ConnectionTrait, DbBackend, DbErr, EntityName, EntityTrait, IdenStatic, Iterable, QueryResult,
-    Statement, Value,
-};
+use sea_orm::{ConnectionTrait, DbBackend, DbErr, QueryResult, Value};
 
 use super::{
+    lookup::{self, CLOCK_AT, Lookup},
     tables::Stored,
-    write::{array, columns},
 };
 use crate::domain::{Books, Receipt, Table, Timestamp};
 
@@ -25,24 +21,15 @@ pub struct Loaded {
     pub check_time: Duration,
 }
 
-type Sink = Box<dyn Fn(&mut Loaded, &QueryResult, usize) -> Result<(), DbErr> + Send + Sync>;
-
-struct Lookup {
-    table: &'static str,
-    columns: Vec<&'static str>,
-    condition: &'static str,
-    keys: Vec<Vec<Value>>,
-    sink: Sink,
-}
+/// Takes a result row, and the places of its table's columns in it.
+type Sink = Box<dyn Fn(&mut Loaded, &QueryResult, &[usize]) -> Result<(), DbErr> + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct Fetch {
     lookups: Vec<Lookup>,
+    sinks: Vec<Sink>,
     clock: bool,
 }
-
-const POSTGRES_CLOCK: &str = "(SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)";
-const MYSQL_CLOCK: &str = "SELECT CAST(UNIX_TIMESTAMP(NOW(6)) * 1000000 AS SIGNED)";
 
 impl Fetch {
     /// Hands `sink` each row that meets `condition` for some key, whose parts fill in its `?`s.
@@ -52,19 +39,16 @@ impl Fetch {
         keys: impl IntoIterator<Item = [Value; PARTS]>,
         sink: fn(&mut Loaded, R),
     ) -> &mut Self {
-        let keys: Vec<_> = keys.into_iter().map(Vec::from).collect();
-        if !keys.is_empty() {
-            self.lookups.push(Lookup {
-                table: R::Entity::default().table_name(),
-                columns: <R::Entity as EntityTrait>::Column::iter()
-                    .map(|column| column.as_str())
-                    .collect(),
-                condition,
-                keys,
-                sink: Box::new(move |loaded, row, first| {
-                    R::read(row, first).map(|row| sink(loaded, row))
-                }),
-            });
+        let (mut parts, mut count) = ([const { Vec::new() }; PARTS], 0);
+        for key in keys {
+            parts.iter_mut().zip(key).for_each(|(part, value)| part.push(value));
+            count += 1;
+        }
+        if count > 0 {
+            self.lookups.push(Lookup { shape: R::shape(), condition, count, keys: parts.into() });
+            self.sinks.push(Box::new(move |loaded, row, places| {
+                R::read(row, places.iter().copied()).map(|row| sink(loaded, row))
+            }));
         }
         self
     }
@@ -75,116 +59,23 @@ impl Fetch {
     }
 
     pub async fn run(&mut self, db: &impl ConnectionTrait, into: &mut Loaded) -> Result<(), DbErr> {
-        let Self { lookups, clock } = std::mem::take(self);
+        let Self { lookups, sinks, mut clock } = std::mem::take(self);
         let backend = db.get_database_backend();
-        if lookups.is_empty() && !clock {
-            return Ok(());
-        }
-        if backend == DbBackend::Postgres {
-            return all_at_once(db, lookups, clock, into).await;
-        }
         if clock && backend == DbBackend::Sqlite {
-            into.now = jiff::Timestamp::now().into();
-        } else if clock {
-            for row in db.query_all_raw(Statement::from_string(backend, MYSQL_CLOCK)).await? {
-                into.now = Timestamp::from_micros(row.try_get_by_index(0)?);
-            }
+            (into.now, clock) = (jiff::Timestamp::now().into(), false);
         }
-        for lookup in &lookups {
-            for keys in lookup.keys.chunks(256) {
-                for row in db.query_all_raw(lookup.statement(backend, keys)).await? {
-                    (lookup.sink)(into, &row, 0)?;
+        let (statements, places) = lookup::plan(backend, lookups, clock);
+        for statement in statements {
+            for row in db.query_all_raw(statement).await? {
+                let part = row.try_get_by_index::<i32>(0)?.unsigned_abs() as usize;
+                match sinks.get(part) {
+                    Some(sink) => sink(into, &row, &places[part])?,
+                    None => into.now = Timestamp::from_micros(row.try_get_by_index(CLOCK_AT)?),
                 }
             }
         }
         Ok(())
     }
-}
-
-impl Lookup {
-    /// The condition with each `?` replaced by a column of the key table `k`.
-    fn joined(&self) -> String {
-        let mut pieces = self.condition.split('?');
-        let start = pieces.next().unwrap_or_default().to_owned();
-        pieces
-            .enumerate()
-            .fold(start, |sql, (index, piece)| format!("{sql}k.column{}{piece}", index + 1))
-    }
-
-    fn statement(&self, backend: DbBackend, keys: &[Vec<Value>]) -> Statement {
-        // Padded with repeats, so that a few prepared statements serve every batch size.
-        let count = keys.len().next_power_of_two();
-        let values: Vec<_> = keys.iter().cycle().take(count).flatten().cloned().collect();
-        let (table, columns) = (self.table, self.columns.join(", "));
-        let sql = if backend == DbBackend::Sqlite && count > 1 {
-            let tuples = vec![format!("({})", vec!["?"; keys[0].len()].join(",")); count].join(",");
-            format!(
-                "SELECT {columns} FROM (VALUES {tuples}) k CROSS JOIN {table} ON {}",
-                self.joined()
-            )
-        } else {
-            format!(
-                "SELECT {columns} FROM {table} WHERE {}",
-                vec![self.condition; count].join(" OR ")
-            )
-        };
-        Statement::from_sql_and_values(backend, sql, values)
-    }
-}
-
-/// Lays the lookups side by side. Each result row belongs to one of them, and is NULL elsewhere.
-/// `OFFSET 0` keeps each lookup one index probe for each key, whatever the statistics say.
-async fn all_at_once(
-    db: &impl ConnectionTrait,
-    mut lookups: Vec<Lookup>,
-    clock: bool,
-    into: &mut Loaded,
-) -> Result<(), DbErr> {
-    let mut sql = format!(
-        "SELECT {POSTGRES_CLOCK}, * FROM generate_series(0, {}) part",
-        lookups.len().max(1) - 1
-    );
-    let mut values = Vec::new();
-    let mut starts = vec![2];
-    for (part, lookup) in lookups.iter_mut().enumerate() {
-        let columns = columns(std::mem::take(&mut lookup.keys));
-        let list = |each: &dyn Fn(usize) -> String| {
-            (1..=columns.len()).map(each).collect::<Vec<_>>().join(",")
-        };
-        let keys = match columns.len() {
-            0 => String::new(),
-            _ => format!(
-                "unnest({}) k({}),",
-                list(&|n| format!("${}", values.len() + n)),
-                list(&|n| format!("column{n}"))
-            ),
-        };
-        let _ = write!(
-            sql,
-            " LEFT JOIN LATERAL (SELECT true, t.* FROM {keys} LATERAL (SELECT {} FROM {} WHERE {} OFFSET 0) t \
-             WHERE part = {part} OFFSET 0) t{part} ON true",
-            lookup.columns.join(", "),
-            lookup.table,
-            lookup.joined(),
-        );
-        values.extend(columns.into_iter().map(array));
-        starts.push(starts[part] + 1 + lookup.columns.len());
-    }
-
-    for row in
-        db.query_all_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?
-    {
-        if clock {
-            into.now = Timestamp::from_micros(row.try_get_by_index(0)?);
-        }
-        let part = row.try_get_by_index::<i32>(1)?.unsigned_abs() as usize;
-        if let Some(lookup) = lookups.get(part)
-            && row.try_get_by_index::<Option<bool>>(starts[part])?.is_some()
-        {
-            (lookup.sink)(into, &row, starts[part] + 1)?;
-        }
-    }
-    Ok(())
 }
 
 /// One-part keys from ids.

@@ -12,7 +12,7 @@ use super::{
     read::{along, select},
     tables::codes,
 };
-use crate::domain::{Activity, Wants};
+use crate::domain::{Activity, Books, Wants};
 
 /// Without `locking`, it reads the same rows and takes no lock.
 pub(super) async fn load(
@@ -48,7 +48,7 @@ pub(super) async fn load(
 
     let earlier = Wants::earlier_claims(&into.books);
     fetch.rows("id = ?", uuids(&earlier), |l, row| l.books.load_claim(row)).run(db, into).await?;
-    terms_of_claims(db, into).await?;
+    terms_of_claims(&mut fetch, &into.books).run(db, into).await?;
     free_codes(db, &wants, into).await
 }
 
@@ -57,7 +57,7 @@ fn orders<'a>(fetch: &'a mut Fetch, wants: &Wants) -> &'a mut Fetch {
         [currency.as_str().into(), last.micros().into(), first.micros().into()]
     });
     fetch
-        .rows("id = ?", texts(&wants.orders), |l, row| l.books.orders.load(row))
+        .rows("id = ?", texts(&wants.orders), |l, row| l.books.load_order(row))
         .rows("order_id = ?", texts(&wants.orders), |l, row| l.books.redemptions.load(row))
         .rows("order_id = ?", texts(&wants.earning_orders), |l, row| l.books.refunds.load(row))
         .rows(
@@ -73,7 +73,7 @@ fn histories<'a>(fetch: &'a mut Fetch, wants: &Wants) -> &'a mut Fetch {
         wants.histories.iter().map(|(user, since)| [user.as_str().into(), since.micros().into()])
     };
     fetch
-        .rows("user_id = ? AND paid_at >= ?", since(), |l, row| l.books.orders.load(row))
+        .rows("user_id = ? AND paid_at >= ?", since(), |l, row| l.books.load_order(row))
         .rows("user_id = ? AND paid_at >= ?", since(), |l, row| l.books.rewards.load(row))
         .rows("user_id = ?", texts(wants.histories.keys()), |l, row| l.books.progress.load(row))
 }
@@ -86,11 +86,7 @@ fn the_rest<'a>(fetch: &'a mut Fetch, wants: &Wants) -> &'a mut Fetch {
     let transfers =
         wants.transfers.iter().map(|(kind, id)| [kind.as_str().into(), id.as_str().into()]);
     if wants.admin {
-        fetch.rows("NOT deleted", NO_KEY, |l, row| l.books.api_keys.load(row)).rows(
-            "id > 0",
-            NO_KEY,
-            |l, row| l.books.token_secrets.load(row),
-        );
+        credentials(fetch);
     }
     fetch
         .rows("digest = ?", uuids(&wants.receipts), |l, row| l.receipts.load(row))
@@ -106,16 +102,16 @@ fn the_rest<'a>(fetch: &'a mut Fetch, wants: &Wants) -> &'a mut Fetch {
         .rows("NOT deleted", NO_KEY, |l, row| l.books.webhooks.load(row))
 }
 
+/// Every API key and token secret.
+pub(super) fn credentials(fetch: &mut Fetch) -> &mut Fetch {
+    fetch.rows("NOT deleted", NO_KEY, |l, row| l.books.api_keys.load(row));
+    fetch.rows("id > 0", NO_KEY, |l, row| l.books.token_secrets.load(row))
+}
+
 /// These activities need no lock, since the terms of a claimed coupon never change.
-pub(super) async fn terms_of_claims(
-    db: &impl ConnectionTrait,
-    into: &mut Loaded,
-) -> Result<(), DbErr> {
-    let ids = Wants::terms_of_claims(&into.books);
-    Fetch::default()
-        .rows("id = ?", texts(&ids), |l, row| l.books.activities.load(row))
-        .run(db, into)
-        .await
+pub(super) fn terms_of_claims<'a>(fetch: &'a mut Fetch, books: &Books) -> &'a mut Fetch {
+    let ids = Wants::terms_of_claims(books);
+    fetch.rows("id = ?", texts(&ids), |l, row| l.books.activities.load(row))
 }
 
 async fn free_codes(

@@ -7,6 +7,7 @@ mod fetch;
 mod leases;
 mod load;
 mod locks;
+mod lookup;
 mod migrate;
 #[path = "../../migrations/mod.rs"]
 mod migrations;
@@ -39,6 +40,7 @@ pub use transaction::{Transaction, Writer};
 pub struct Store {
     url: DatabaseUrl,
     readers: Arc<Pool>,
+    lookups: Arc<Pool>,
     /// For the reads that claims wait on, which a slow report must not hold up.
     urgent: Arc<Pool>,
     /// For writes outside the lanes. On SQLite it is the one connection that lanes use too.
@@ -53,8 +55,9 @@ impl Store {
         let readers = Arc::new(Pool::new(url.clone(), Purpose::Search));
         let chores = Arc::new(Pool::new(url.clone(), Purpose::Write));
         let urgent = Arc::new(Pool::new(url.clone(), Purpose::Read));
-        let pools = vec![readers.clone(), urgent.clone(), chores.clone()].into();
-        Ok(Self { url, readers, urgent, chores, pools })
+        let lookups = Arc::new(Pool::new(url.clone(), Purpose::Read));
+        let pools = vec![readers.clone(), lookups.clone(), urgent.clone(), chores.clone()].into();
+        Ok(Self { url, readers, lookups, urgent, chores, pools })
     }
 
     /// Connections for one lane, which no other work can hold up.

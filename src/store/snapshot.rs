@@ -270,9 +270,9 @@ impl Snapshot {
     }
 
     async fn fetch_with_terms(&self, fetch: Fetch, books: Books) -> Result<Books, StoreError> {
-        let mut loaded = Loaded { books: self.fetch(fetch, books).await?, ..Loaded::default() };
-        self.guard(terms_of_claims(&self.inner, &mut loaded)).await?;
-        Ok(loaded.books)
+        let (books, mut terms) = (self.fetch(fetch, books).await?, Fetch::default());
+        terms_of_claims(&mut terms, &books);
+        self.fetch(terms, books).await
     }
 
     async fn guard<T>(

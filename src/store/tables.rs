@@ -1,16 +1,56 @@
 //! The SeaORM entity of each table, and how its rows map to the domain's.
 
-use sea_orm::{DbErr, EntityTrait, QueryResult, Value};
+use sea_orm::{ColumnTrait, ColumnType, DbErr, EntityTrait, IdenStatic, Iterable, QueryResult};
+
+use super::cell::Cells;
 
 /// A domain row that has a table.
 pub(super) trait Stored: Sized + Send + 'static {
     type Entity: EntityTrait;
 
-    /// Its cells, in the order of the entity's columns.
-    fn cells(&self) -> Vec<Value>;
+    fn shape() -> &'static Shape;
 
-    /// Reads those columns, which start at index `first` of `row`.
-    fn read(row: &QueryResult, first: usize) -> Result<Self, DbErr>;
+    /// The cells of some rows, in the order of the entity's columns.
+    fn columns(rows: &[&Self]) -> Vec<Cells>;
+
+    /// Reads those columns from their `places` in `row`.
+    fn read(row: &QueryResult, places: impl Iterator<Item = usize>) -> Result<Self, DbErr>;
+}
+
+/// What an entity says of its table, worked out once.
+pub(super) struct Shape {
+    pub table: &'static str,
+    /// The key comes first.
+    pub columns: Vec<ColumnShape>,
+    pub key_len: usize,
+}
+
+pub(super) struct ColumnShape {
+    pub name: &'static str,
+    /// Its type on PostgreSQL.
+    pub kind: &'static str,
+    pub nullable: bool,
+}
+
+impl Shape {
+    fn of<E: EntityTrait>() -> Self {
+        let column = |column: E::Column| ColumnShape {
+            name: column.as_str(),
+            kind: match column.def().get_column_type() {
+                ColumnType::BigInteger => "bigint",
+                ColumnType::Boolean => "boolean",
+                ColumnType::Uuid => "uuid",
+                ColumnType::VarBinary(_) => "bytea",
+                _ => "text",
+            },
+            nullable: column.def().is_null(),
+        };
+        Self {
+            table: E::default().table_name(),
+            columns: E::Column::iter().map(column).collect(),
+            key_len: E::PrimaryKey::iter().count(),
+        }
+    }
 }
 
 /// `module "table" DomainRow (key columns) { other columns }`
@@ -18,9 +58,12 @@ macro_rules! tables {
     ($($module:ident $table:tt $row:ident ($($key:ident: $key_type:ident),+) { $($column:ident: $outer:ident $(<$inner:ident>)?),* $(,)? })+) => {$(
         #[allow(clippy::struct_field_names, reason = "they are the columns' names")]
         pub(super) mod $module {
+            use std::sync::LazyLock;
+
             use sea_orm::{QueryResult, entity::prelude::*};
 
-            use crate::{domain::$row, store::cell::Cell};
+            use super::Shape;
+            use crate::{domain::$row, store::cell::{Cell, Cells}};
 
             #[derive(Clone, Debug, DeriveEntityModel)]
             #[sea_orm(table_name = $table)]
@@ -37,16 +80,20 @@ macro_rules! tables {
             impl super::Stored for $row {
                 type Entity = Entity;
 
-                fn cells(&self) -> Vec<Value> {
+                fn shape() -> &'static Shape {
+                    static SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of::<Entity>);
+                    &SHAPE
+                }
+
+                fn columns(rows: &[&Self]) -> Vec<Cells> {
                     vec![
-                        $(Cell::<$key_type>::store(&self.$key).into(),)+
-                        $(Cell::<$outer $(<$inner>)?>::store(&self.$column).into(),)*
+                        $(Cells::of::<$key_type, _>(rows.iter().map(|row| &row.$key)),)+
+                        $(Cells::of::<$outer $(<$inner>)?, _>(rows.iter().map(|row| &row.$column)),)*
                     ]
                 }
 
-                fn read(row: &QueryResult, first: usize) -> Result<Self, DbErr> {
-                    let mut indexes = first..;
-                    let mut next = || indexes.next().unwrap_or_default();
+                fn read(row: &QueryResult, mut places: impl Iterator<Item = usize>) -> Result<Self, DbErr> {
+                    let mut next = || places.next().unwrap_or_default();
                     Ok(Self {
                         $($key: Cell::restore(row.try_get_by_index::<$key_type>(next())?)?,)+
                         $($column: Cell::restore(row.try_get_by_index::<$outer $(<$inner>)?>(next())?)?,)*

@@ -61,10 +61,10 @@ impl Writer {
         self.pool.guard(&open.db, PATIENCE, write(&open.inner, loaded, outbox)).await
     }
 
-    /// After an error, the transaction may or may not have committed. If `more` is to come, the
-    /// same round trip begins the next one, which [`Self::begin`] or [`Self::rest`] must follow.
-    pub async fn commit(&mut self, open: Transaction, more: bool) -> Result<(), StoreError> {
-        if !more || open.db.get_database_backend() == DbBackend::Sqlite {
+    /// After an error, the transaction may or may not have committed. The same round trip begins
+    /// the next one, so [`Self::begin`] or [`Self::rest`] must follow soon.
+    pub async fn commit(&mut self, open: Transaction) -> Result<(), StoreError> {
+        if open.db.get_database_backend() == DbBackend::Sqlite {
             return self.pool.guard(&open.db, PATIENCE, open.inner.commit()).await;
         }
         self.pool

@@ -1,24 +1,25 @@
 //! Writes what a batch added and changed. PostgreSQL gets one statement for all tables; the others
 //! get multi-row inserts.
 
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityName, EntityTrait, IdenStatic, Iterable,
-    Statement, Value,
-};
-use uuid::Uuid;
+use std::{borrow::Cow, mem::take};
 
-use super::{Loaded, tables::Stored};
-use crate::domain::{Delivery, Keyed, Mark, Table};
+use sea_orm::{ConnectionTrait, DbBackend, DbErr, Statement};
+
+use super::{
+    Loaded,
+    cell::{Cells, array, blank},
+    lookup::tuples,
+    tables::{Shape, Stored},
+};
+use crate::domain::{Delivery, Event, Keyed, Mark, Table};
 
 /// Rows for one table.
 struct Insert {
-    table: &'static str,
-    /// Each name, and whether it may be NULL. The key comes first.
-    columns: Vec<(&'static str, bool)>,
-    key_len: usize,
+    shape: &'static Shape,
     /// New rows are plain inserts, so that a unique index can refuse them.
     replace: bool,
-    rows: Vec<Vec<Value>>,
+    rows: usize,
+    cells: Vec<Cells>,
 }
 
 #[derive(Default)]
@@ -30,16 +31,10 @@ impl Writes {
         rows: impl IntoIterator<Item = &'a R>,
         replace: bool,
     ) -> &mut Self {
-        let rows: Vec<_> = rows.into_iter().map(R::cells).collect();
+        let rows: Vec<_> = rows.into_iter().collect();
         if !rows.is_empty() {
-            let columns = <R::Entity as EntityTrait>::Column::iter();
-            self.0.push(Insert {
-                table: R::Entity::default().table_name(),
-                columns: columns.map(|column| (column.as_str(), column.def().is_null())).collect(),
-                key_len: <R::Entity as EntityTrait>::PrimaryKey::iter().count(),
-                replace,
-                rows,
-            });
+            let cells = R::columns(&rows);
+            self.0.push(Insert { shape: R::shape(), replace, rows: rows.len(), cells });
         }
         self
     }
@@ -55,6 +50,7 @@ pub(super) async fn write(
     outbox: &[Delivery],
 ) -> Result<(), DbErr> {
     let books = &loaded.books;
+    let events: Vec<_> = books.events.iter().map(as_stored).collect();
     let mut writes = Writes::default();
     writes
         .table(&books.records)
@@ -75,7 +71,7 @@ pub(super) async fn write(
         .table(&books.token_secrets)
         .table(&books.webhooks)
         .rows(&books.ledger, false)
-        .rows(&books.events, false)
+        .rows(events.iter().map(AsRef::as_ref), false)
         .rows(outbox, false);
 
     let backend = db.get_database_backend();
@@ -83,24 +79,35 @@ pub(super) async fn write(
         return db.execute_raw(all_at_once(writes.0)).await.map(drop);
     }
     for mut table in writes.0 {
-        let mut rows = std::mem::take(&mut table.rows).into_iter();
-        while rows.len() > 0 {
+        let mut rows = 0..table.rows;
+        while !rows.is_empty() {
             // Few distinct sizes, so that their prepared statements stay cached.
             let count = if rows.len() < 16 { rows.len() } else { rows.len().min(256) / 16 * 16 };
-            let tuple = format!("({})", vec!["?"; table.columns.len()].join(","));
-            let sql =
-                table.sql(backend, &format!("VALUES {}", vec![tuple.as_str(); count].join(",")));
-            let values: Vec<_> = rows.by_ref().take(count).flatten().collect();
+            let sql = table.sql(backend, &format!("VALUES {}", tuples(table.cells.len(), count)));
+            let mut values = Vec::with_capacity(count * table.cells.len());
+            for row in rows.by_ref().take(count) {
+                values.extend(table.cells.iter_mut().map(|column| column.take(row)));
+            }
             db.execute_raw(Statement::from_sql_and_values(backend, sql, values)).await?;
         }
     }
     Ok(())
 }
 
+/// A claim's first event leaves its user and activity to the claim's row, which has the same id and
+/// is indexed by both. That spares each claim two index entries.
+fn as_stored(event: &Event) -> Cow<'_, Event> {
+    if event.kind.is_first_of_claim() {
+        Cow::Owned(Event { user_id: None, activity_id: None, ..event.clone() })
+    } else {
+        Cow::Borrowed(event)
+    }
+}
+
 impl Insert {
     fn sql(&self, backend: DbBackend, source: &str) -> String {
-        let names: Vec<_> = self.columns.iter().map(|(name, _)| *name).collect();
-        let (key, rest) = names.split_at(self.key_len);
+        let names: Vec<_> = self.shape.columns.iter().map(|column| column.name).collect();
+        let (key, rest) = names.split_at(self.shape.key_len);
         let set = |each: fn(&&str) -> String| rest.iter().map(each).collect::<Vec<_>>().join(",");
         let on_conflict = match backend {
             _ if !self.replace => String::new(),
@@ -113,74 +120,46 @@ impl Insert {
                 set(|name| format!("{name}=excluded.{name}"))
             ),
         };
-        format!("INSERT INTO {} ({}) {source} {on_conflict}", self.table, names.join(","))
+        format!("INSERT INTO {} ({}) {source} {on_conflict}", self.shape.table, names.join(","))
     }
 }
 
 /// Each column travels as one array, so the statement's text does not depend on the batch's size.
-/// Most columns of a batch are the same in every row, and then their array has just that value.
+/// A column that is the same in every row is far cheaper as one value, but that does change the
+/// text. So it is done only where the next batch is likely to be alike: for a lone row in each
+/// table, and for more rows than agree by chance.
 fn all_at_once(tables: Vec<Insert>) -> Statement {
-    let mut values = Vec::new();
-    let mut inserts = Vec::new();
+    let lone = tables.iter().all(|table| table.rows == 1);
+    let (mut inserts, mut values) = (Vec::new(), Vec::new());
     for mut table in tables {
-        let (mut cells, mut sources) = (Vec::new(), Vec::new());
-        for ((cell, &(_, nullable)), n) in
-            table.rows[0].iter().zip(&table.columns).zip(values.len() + 1..)
+        let (mut cells, mut arrays) = (Vec::new(), Vec::new());
+        for (Cells(mut column), shape) in
+            take(&mut table.cells).into_iter().zip(&table.shape.columns)
         {
-            let value = format!("COALESCE(c{n}, (SELECT (${n})[1]))");
-            cells.push(if nullable {
-                format!("NULLIF({value}, {})", blank(cell).1)
-            } else {
-                value
+            let n = values.len() + 1;
+            if column.len() == 1 && (lone || table.rows >= 16) {
+                cells.push(format!("${n}"));
+                values.append(&mut column);
+                continue;
+            }
+            cells.push(match blank(&column[0]) {
+                (_, blank) if shape.nullable => format!("NULLIF(c{n}, {blank})"),
+                _ => format!("c{n}"),
             });
-            sources.push(format!("unnest(${n}) c{n}"));
+            arrays.push(format!("unnest(${n}) c{n}"));
+            column.resize(table.rows, column[0].clone());
+            values.push(array(column));
         }
-        let source =
-            format!("SELECT {} FROM (SELECT {}) cells", cells.join(","), sources.join(","));
+        let mut source = format!("SELECT {}", cells.join(","));
+        if !arrays.is_empty() {
+            source.extend([" FROM (SELECT ", &arrays.join(","), ") cells"]);
+        }
         inserts.push(format!(
             "w{} AS ({})",
             inserts.len(),
             table.sql(DbBackend::Postgres, &source)
         ));
-        // Rows differ in their keys, so some array always has the full length.
-        let mut columns = columns(std::mem::take(&mut table.rows));
-        for column in
-            columns.iter_mut().filter(|column| column.iter().all(|cell| *cell == column[0]))
-        {
-            column.truncate(1);
-        }
-        values.extend(columns.into_iter().map(array));
     }
-    Statement::from_sql_and_values(
-        DbBackend::Postgres,
-        format!("WITH {} SELECT", inserts.join(", ")),
-        values,
-    )
-}
-
-pub(super) fn columns(rows: Vec<Vec<Value>>) -> Vec<Vec<Value>> {
-    let width = rows.first().map_or(0, Vec::len);
-    let mut columns: Vec<_> = (0..width).map(|_| Vec::with_capacity(rows.len())).collect();
-    for row in rows {
-        columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
-    }
-    columns
-}
-
-/// `cells` is not empty.
-pub(super) fn array(mut cells: Vec<Value>) -> Value {
-    for cell in cells.iter_mut().filter(|cell| !cell.is_some()) {
-        *cell = blank(cell).0;
-    }
-    Value::Array(cells[0].array_type(), Some(Box::new(cells)))
-}
-
-/// SeaORM cannot bind a NULL inside an array, so it travels as a value that no optional column
-/// ever holds. This gives that value and its SQL.
-fn blank(like: &Value) -> (Value, &'static str) {
-    match like {
-        Value::BigInt(_) => (i64::MIN.into(), "'-9223372036854775808'"),
-        Value::Uuid(_) => (Uuid::nil().into(), "'00000000-0000-0000-0000-000000000000'"),
-        _ => (String::new().into(), "''"),
-    }
+    let sql = format!("WITH {} SELECT", inserts.join(", "));
+    Statement::from_sql_and_values(DbBackend::Postgres, sql, values)
 }

@@ -54,12 +54,13 @@ async fn a_large_timeline_comes_in_bounded_pages(backend: Backend) {
         let at = second * 1_000_000;
         let rows = (0..1000).map(|_| {
             let id = format!("{binary}'{}'", ids.next(Timestamp::from_micros(at)).simple());
-            format!("({id}, 'claim.created', {at}, 'test', 'sale', {id})")
+            format!("({id}, 'ann', 'sale', 'five', 'claim', 'available', {at}, 1)")
         });
         let rows = rows.collect::<Vec<_>>().join(",");
         app.database
             .execute(&format!(
-                "INSERT INTO events (id, kind, at, actor, activity_id, trace_id) VALUES {rows}"
+                "INSERT INTO claims (id, user_id, activity_id, coupon_id, source, state, claimed_at, version)
+                 VALUES {rows}"
             ))
             .await;
     }

@@ -18,14 +18,12 @@ pub async fn claims(rig: &Rig, app: &TestApp, count: usize) {
     app.instances[0].stop().await;
     // Time-ordered ids like Couponce's own, one for each millisecond before now.
     let first = Timestamp::now().as_millisecond() - i64::try_from(count).unwrap();
-    let id = |salt| {
-        format!("(lpad(to_hex({first} + n), 12, '0') || '7' || left(md5('{salt}' || n), 19))::uuid")
-    };
-    let (claim, event) = (&*id("claim"), &*id("event"));
+    let claim =
+        &*format!("(lpad(to_hex({first} + n), 12, '0') || '7' || left(md5('id' || n), 19))::uuid");
     let tables: [(_, _, &[_]); 4] = [
         ("claims", "true", &[USER, ("id", claim)]),
         ("coupon_records", "true", &[USER, ("last_claim_id", claim)]),
-        ("events", "kind = 'claim.created'", &[USER, ("id", event), ("claim_id", claim)]),
+        ("events", "kind = 'claim.created'", &[("id", claim), ("claim_id", claim)]),
         ("idempotency_records", "true", &[DIGEST]),
     ];
     for (table, original, changes) in tables {

@@ -10,7 +10,7 @@ use crate::usage;
 pub const CLAIMS: &str = "new claims";
 
 /// The reads behind a wallet, a lookup and the console's pages.
-pub fn pages() -> [(&'static str, String); 9] {
+pub fn pages() -> [(&'static str, String); 11] {
     let (user, claim) = (hole(ids::USER), hole(ids::UUID));
     let coupon = format!("activity_id={SALE}&coupon_id={COUPON}");
     [
@@ -23,6 +23,8 @@ pub fn pages() -> [(&'static str, String); 9] {
         ("one activity", format!("/v1/activities/{SALE}")),
         ("an activity's claims", format!("/v1/activities/{SALE}/claims")),
         ("an activity's events", format!("/v1/events?activity_id={SALE}")),
+        ("events of a rare type", "/v1/events?type=activity.created".to_owned()),
+        ("an activity's timeline", format!("/v1/activities/{SALE}/timeline")),
     ]
 }
 

@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::Page;
 use crate::{
     domain::{ApiKey, Timestamp, TokenSecret},
-    store::{Store, StoreError, fetch::NO_KEY, tables::api_keys},
+    store::{Store, StoreError, load::credentials, tables::api_keys},
 };
 
 /// What an instance needs to authenticate requests by itself.
@@ -20,14 +20,7 @@ pub struct Access {
 
 impl Store {
     pub async fn access(&self) -> Result<Access, StoreError> {
-        let loaded = (self.urgent)
-            .fetch(|fetch| {
-                fetch
-                    .rows("NOT deleted", NO_KEY, |l, row| l.books.api_keys.load(row))
-                    .rows("id > 0", NO_KEY, |l, row| l.books.token_secrets.load(row))
-                    .clock()
-            })
-            .await?;
+        let loaded = self.urgent.fetch(|fetch| credentials(fetch).clock()).await?;
         Ok(Access {
             keys: loaded.books.api_keys.rows().cloned().collect(),
             token_secrets: loaded.books.token_secrets.rows().cloned().collect(),

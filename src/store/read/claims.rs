@@ -14,7 +14,7 @@ use crate::{
     },
     store::{
         Store, StoreError,
-        fetch::texts,
+        load::terms_of_claims,
         tables::{
             claims::{Column, Entity},
             codes,
@@ -88,23 +88,18 @@ impl Store {
         claims: Vec<Claim>,
         now: Timestamp,
     ) -> Result<(Vec<WalletItem>, Books), StoreError> {
-        let activities: std::collections::BTreeSet<_> =
-            claims.iter().map(|claim| claim.activity_id.clone()).collect();
-        let mut books = self
-            .fetch(|fetch| {
-                fetch.rows("id = ?", texts(&activities), |l, row| l.books.activities.load(row))
-            })
-            .await?
-            .books;
         let ids: Vec<_> = claims.iter().map(|claim| claim.id).collect();
+        let mut books = Books::default();
         for claim in claims {
             books.load_claim(claim);
         }
+        books.activities =
+            self.fetch(|fetch| terms_of_claims(fetch, &books)).await?.books.activities;
         Ok((ids.into_iter().flat_map(|id| books.wallet_item(id, now)).collect(), books))
     }
 }
 
-fn filtered(filter: &ClaimFilter, now: Timestamp) -> sea_orm::Select<Entity> {
+pub(super) fn filtered(filter: &ClaimFilter, now: Timestamp) -> sea_orm::Select<Entity> {
     let index = if filter.user_id.is_some() { "claims_by_user" } else { "claims_by_activity" };
     let query = matching(along(Entity, index), Column::UserId, filter.user_id.as_ref());
     let query = matching(query, Column::ActivityId, filter.activity_id.as_ref());

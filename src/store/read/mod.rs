@@ -69,7 +69,7 @@ pub(super) async fn select<R: Stored>(
     db: &impl ConnectionTrait,
     query: Select<R::Entity>,
 ) -> Result<Vec<R>, DbErr> {
-    db.query_all(&query.into_query()).await?.iter().map(|row| R::read(row, 0)).collect()
+    db.query_all(&query.into_query()).await?.iter().map(|row| R::read(row, 0..)).collect()
 }
 
 impl Store {
@@ -85,7 +85,7 @@ impl Store {
         &self,
         plan: impl Fn(&mut Fetch) -> &mut Fetch,
     ) -> Result<Loaded, StoreError> {
-        self.readers.fetch(plan).await
+        self.lookups.fetch(plan).await
     }
 }
 

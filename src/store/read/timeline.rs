@@ -1,25 +1,21 @@
-//! An activity's claims and redemptions over time, counted from its events. Their ids are in time
-//! order, so a stretch of time is one range of an index.
+//! An activity's claims and redemptions over time. Ids of claims and of events are in time order,
+//! so a stretch of time is one range of an index.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use sea_orm::{
-    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
-    sea_query::Expr,
+    ConnectionTrait, DatabaseConnection, DbErr, Order,
+    sea_query::{Expr, ExprTrait, Query, SelectStatement},
 };
 use uuid::Uuid;
 
 use crate::{
-    domain::{ActivityId, EventType, FreshIds, Timestamp},
-    store::{
-        Store, StoreError,
-        pool::PATIENCE,
-        tables::events::{Column, Entity},
-    },
+    domain::{ActivityId, EventType, FreshIds, Source, Timestamp},
+    store::{Store, StoreError, pool::PATIENCE},
 };
 
-/// The most events that one call counts, however large the sale.
-const MAX_EVENTS: u64 = 100_000;
+/// The most rows of each table that one call looks at, however large the sale.
+const MAX_ROWS: u64 = 100_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {
@@ -31,12 +27,12 @@ pub struct Bucket {
 pub struct Timeline {
     /// Oldest first, without the empty ones.
     pub buckets: Vec<Bucket>,
-    /// The id and time of the first event that was not counted, if there were too many.
+    /// The id and time of the first row that was not counted, if there were too many.
     pub rest: Option<(Uuid, Timestamp)>,
 }
 
 impl Store {
-    /// Counts the events from the id `from` up to the time `until`, in buckets of `step_seconds`.
+    /// Counts from the id `from` up to the time `until`, in buckets of `step_seconds`.
     pub async fn timeline(
         &self,
         id: &ActivityId,
@@ -44,46 +40,46 @@ impl Store {
         until: Timestamp,
         step_seconds: u32,
     ) -> Result<Timeline, StoreError> {
-        let before = |end: Uuid| {
-            Entity::find()
-                .select_only()
-                .filter(Column::ActivityId.eq(id.as_str()))
-                .filter(Column::Id.gte(from))
-                .filter(Column::Id.lt(end))
+        let before = |table: &'static str, end: Uuid| -> SelectStatement {
+            Query::select()
+                .from(table)
+                .and_where(Expr::col("activity_id").eq(id.as_str()))
+                .and_where(Expr::col("id").gte(from))
+                .and_where(Expr::col("id").lt(end))
+                .take()
         };
-        let of_kind =
-            |kind: EventType| Expr::cust(format!("COUNT(CASE WHEN kind = '{kind}' THEN 1 END)"));
-        let bucket = || Expr::cust(format!("at - at % {}", i64::from(step_seconds) * 1_000_000));
+        let step = i64::from(step_seconds) * 1_000_000;
         let work = |db: Arc<DatabaseConnection>| async move {
-            let end = FreshIds::first_at(until);
-            let beyond = before(end)
-                .columns([Column::Id, Column::At])
-                .order_by_asc(Column::Id)
-                .offset(MAX_EVENTS);
-            let rest: Option<(Uuid, i64)> = beyond.into_tuple().one(&*db).await?;
-            let rows: Vec<(i64, i64, i64)> = before(rest.map_or(end, |(id, _)| id))
-                .filter(Column::Kind.is_in(
-                    [EventType::ClaimCreated, EventType::ClaimRedeemed].map(EventType::as_str),
-                ))
-                .exprs([
-                    bucket(),
-                    of_kind(EventType::ClaimCreated),
-                    of_kind(EventType::ClaimRedeemed),
-                ])
-                .group_by(bucket())
-                .order_by_asc(bucket())
-                .into_tuple()
-                .all(&*db)
-                .await?;
-            let buckets = rows.into_iter().map(|(at, claims, redemptions)| Bucket {
+            let (mut end, mut rest) = (FreshIds::first_at(until), None);
+            for table in ["claims", "events"] {
+                let mut beyond = before(table, end);
+                beyond.column("id").order_by("id", Order::Asc).limit(1).offset(MAX_ROWS);
+                if let Some(row) = db.query_one(&beyond).await? {
+                    end = row.try_get_by_index(0)?;
+                    rest = Some((end, FreshIds::time_of(end)));
+                }
+            }
+
+            let series = [
+                ("claims", "claimed_at", Expr::col("source").ne(Source::Import.as_str())),
+                ("events", "at", Expr::col("kind").eq(EventType::ClaimRedeemed.as_str())),
+            ];
+            let mut counts = BTreeMap::<i64, [i64; 2]>::new();
+            for (index, (table, time, counted)) in series.into_iter().enumerate() {
+                let bucket = Expr::cust(format!("{time} - {time} % {step}"));
+                let mut query = before(table, end);
+                query.and_where(counted).exprs([bucket.clone(), Expr::cust("COUNT(*)")]);
+                for row in db.query_all(query.add_group_by([bucket])).await? {
+                    counts.entry(row.try_get_by_index(0)?).or_default()[index] =
+                        row.try_get_by_index(1)?;
+                }
+            }
+            let buckets = counts.into_iter().map(|(at, [claims, redemptions])| Bucket {
                 at: Timestamp::from_micros(at),
                 claims,
                 redemptions,
             });
-            Ok::<_, DbErr>(Timeline {
-                buckets: buckets.collect(),
-                rest: rest.map(|(id, at)| (id, Timestamp::from_micros(at))),
-            })
+            Ok::<_, DbErr>(Timeline { buckets: buckets.collect(), rest })
         };
         self.readers.run(PATIENCE, work).await
     }
