@@ -10,6 +10,7 @@ use axum::{
 };
 use opentelemetry::trace::SpanKind;
 use parking_lot::Mutex;
+use uuid::Uuid;
 
 use crate::{
     domain::{Problem, UserId},
@@ -47,19 +48,17 @@ impl Observation {
 pub(super) async fn observe(mut request: Request, next: Next) -> Response {
     let started = Instant::now();
     let (method, uri) = (method_label(request.method()), request.uri().clone());
-    let route = request
-        .extensions()
-        .get::<MatchedPath>()
-        .map_or("unmatched", MatchedPath::as_str)
-        .to_owned();
+    let matched = request.extensions().get::<MatchedPath>().cloned();
+    let route = matched.as_ref().map_or("unmatched", MatchedPath::as_str);
     let headers = request.headers();
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let parent =
         header("traceparent").map(|parent| (parent, header("tracestate").unwrap_or_default()));
     let trace = Trace::start(&SpanKind::Server, || format!("{method} {route}"), parent);
-    let trace_id = trace.id().simple().to_string();
+    let mut digits = Uuid::encode_buffer();
+    let trace_id = &*trace.id().simple().encode_lower(&mut digits);
     let request_id =
-        header("x-request-id").filter(|id| (1..=200).contains(&id.len())).unwrap_or(&trace_id);
+        header("x-request-id").filter(|id| (1..=200).contains(&id.len())).unwrap_or(trace_id);
     let request_id =
         HeaderValue::from_str(request_id).unwrap_or(HeaderValue::from_static("unknown"));
 
@@ -79,17 +78,15 @@ pub(super) async fn observe(mut request: Request, next: Next) -> Response {
     let verdict = problem.as_ref().map(Verdict::from).or(note.verdict);
     if seen.trace.is_sampled() {
         seen.trace.set("http.request.method", method);
-        seen.trace.set("http.route", route.clone());
+        seen.trace.set("http.route", route.to_owned());
         seen.trace.set("http.response.status_code", i64::from(status));
         // A code is as good as its coupon, so it stays out of traces.
-        seen.trace.set(
-            "url.path",
-            if route.contains("{code}") { route.clone() } else { uri.path().to_owned() },
-        );
+        seen.trace
+            .set("url.path", if route.contains("{code}") { route } else { uri.path() }.to_owned());
         seen.trace.set("url.scheme", "http");
         verdict.inspect(|verdict| seen.trace.conclude(*verdict));
     }
-    metrics().time_http(&route, method, status, duration);
+    metrics().time_http(route, method, status, duration);
 
     if let Some(operation) = note.operation {
         let verdict = verdict.unwrap_or(Verdict::APPLIED);

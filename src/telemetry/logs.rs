@@ -8,6 +8,8 @@ use std::{
 use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{Layer, Registry, fmt};
 
+use super::json_line::JsonLine;
+
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum LogFormat {
     /// Text on a terminal, JSON elsewhere
@@ -26,9 +28,7 @@ pub(super) fn layer(
     let lines = fmt::layer().with_writer(writer).with_target(false);
     let layer = match (format, terminal) {
         (LogFormat::Text, _) | (LogFormat::Auto, true) => lines.with_ansi(terminal).boxed(),
-        _ => {
-            lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed()
-        }
+        _ => lines.event_format(JsonLine).boxed(),
     };
     (layer, guard, dropped)
 }

@@ -1,6 +1,7 @@
 //! What an operator sees: metrics, traces and logs.
 
 mod collector;
+mod json_line;
 mod logs;
 mod metrics;
 mod outcomes;
