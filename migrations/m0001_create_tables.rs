@@ -124,6 +124,18 @@ const TABLES: &[Table] = &[
         ],
     },
     Table {
+        name: "claim_events",
+        columns: "
+            id $uuid NOT NULL PRIMARY KEY,
+            at BIGINT NOT NULL,
+            actor $id NOT NULL,
+            user_id $id NOT NULL,
+            activity_id $id NOT NULL,
+            trace_id $uuid NOT NULL,
+            data $text",
+        indexes: &[],
+    },
+    Table {
         name: "codes",
         columns: "
             folded $id NOT NULL PRIMARY KEY,

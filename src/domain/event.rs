@@ -38,11 +38,6 @@ words! {
 }
 
 impl EventType {
-    /// Such an event has the id of its claim.
-    pub fn is_first_of_claim(self) -> bool {
-        matches!(self, Self::ClaimCreated | Self::ClaimImported)
-    }
-
     /// Whether webhooks carry it. An import tells of the past, which a receiver must not act on.
     pub fn is_sent(self) -> bool {
         self != Self::ClaimImported
@@ -88,6 +83,48 @@ impl Event {
     pub fn data(&mut self, data: serde_json::Value) -> &mut Self {
         self.data = Some(data);
         self
+    }
+}
+
+/// A `claim.created` event, as it is stored. It has its claim's id, so it is found through the
+/// claim's indexes, and its own table needs none: a sale writes one for every claim.
+pub struct ClaimEvent {
+    pub id: Uuid,
+    pub at: Timestamp,
+    pub actor: Name,
+    pub user_id: UserId,
+    pub activity_id: ActivityId,
+    pub trace_id: Uuid,
+    pub data: Option<serde_json::Value>,
+}
+
+impl ClaimEvent {
+    /// `None` for any other event.
+    pub fn of(event: &Event) -> Option<Self> {
+        if event.kind != EventType::ClaimCreated {
+            return None;
+        }
+        let Event { id, at, actor, user_id, activity_id, trace_id, data, .. } = event.clone();
+        Some(Self { id, at, actor, user_id: user_id?, activity_id: activity_id?, trace_id, data })
+    }
+}
+
+impl From<ClaimEvent> for Event {
+    fn from(
+        ClaimEvent { id, at, actor, user_id, activity_id, trace_id, data }: ClaimEvent,
+    ) -> Self {
+        Self {
+            id,
+            kind: EventType::ClaimCreated,
+            at,
+            actor,
+            user_id: Some(user_id),
+            activity_id: Some(activity_id),
+            claim_id: Some(id),
+            order_id: None,
+            trace_id,
+            data,
+        }
     }
 }
 

@@ -129,6 +129,9 @@ tables! {
         kind: String, at: i64, actor: String, user_id: Option<String>, activity_id: Option<String>,
         claim_id: Option<Uuid>, order_id: Option<String>, trace_id: Uuid, data: Option<String>,
     }
+    claim_events "claim_events" ClaimEvent (id: Uuid) {
+        at: i64, actor: String, user_id: String, activity_id: String, trace_id: Uuid, data: Option<String>,
+    }
     codes "codes" PoolCode (folded: String) {
         code: String, activity_id: String, coupon_id: String, position: i64, claim_id: Option<Uuid>,
     }

@@ -1,7 +1,7 @@
 //! Writes what a batch added and changed. PostgreSQL gets one statement for all tables; the others
 //! get multi-row inserts.
 
-use std::{borrow::Cow, mem::take};
+use std::mem::take;
 
 use sea_orm::{ConnectionTrait, DbBackend, DbErr, Statement};
 
@@ -11,7 +11,7 @@ use super::{
     lookup::tuples,
     tables::{Shape, Stored},
 };
-use crate::domain::{Delivery, Event, Keyed, Mark, Table};
+use crate::domain::{ClaimEvent, Delivery, Keyed, Mark, Table};
 
 /// Rows for one table.
 struct Insert {
@@ -50,7 +50,13 @@ pub(super) async fn write(
     outbox: &[Delivery],
 ) -> Result<(), DbErr> {
     let books = &loaded.books;
-    let events: Vec<_> = books.events.iter().map(as_stored).collect();
+    let (mut claim_events, mut events) = (Vec::new(), Vec::new());
+    for event in &books.events {
+        match ClaimEvent::of(event) {
+            Some(created) => claim_events.push(created),
+            None => events.push(event),
+        }
+    }
     let mut writes = Writes::default();
     writes
         .table(&books.records)
@@ -71,7 +77,8 @@ pub(super) async fn write(
         .table(&books.token_secrets)
         .table(&books.webhooks)
         .rows(&books.ledger, false)
-        .rows(events.iter().map(AsRef::as_ref), false)
+        .rows(&claim_events, false)
+        .rows(events, false)
         .rows(outbox, false);
 
     let backend = db.get_database_backend();
@@ -92,16 +99,6 @@ pub(super) async fn write(
         }
     }
     Ok(())
-}
-
-/// A claim's first event leaves its user and activity to the claim's row, which has the same id and
-/// is indexed by both. That spares each claim two index entries.
-fn as_stored(event: &Event) -> Cow<'_, Event> {
-    if event.kind.is_first_of_claim() {
-        Cow::Owned(Event { user_id: None, activity_id: None, ..event.clone() })
-    } else {
-        Cow::Borrowed(event)
-    }
 }
 
 impl Insert {

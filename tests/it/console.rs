@@ -47,12 +47,12 @@ async fn a_timeline_follows_one_activity(backend: Backend) {
 async fn a_large_timeline_comes_in_bounded_pages(backend: Backend) {
     let app = TestApp::start(backend).await;
     app.create_activity("sale", data::activity_with_coupon(json!({}))).await;
-    // 1,000 claims a second for 102 seconds, from a whole minute about ten minutes ago.
+    // 250 claims a second for 102 seconds, from a whole minute about ten minutes ago.
     let start = (jiff::Timestamp::now().as_second() / 60 - 10) * 60;
     let (mut ids, binary) = (FreshIds::new(1), if backend == Backend::Postgres { "" } else { "X" });
     for second in start..start + 102 {
         let at = second * 1_000_000;
-        let rows = (0..1000).map(|_| {
+        let rows = (0..250).map(|_| {
             let id = format!("{binary}'{}'", ids.next(Timestamp::from_micros(at)).simple());
             format!("({id}, 'ann', 'sale', 'five', 'claim', 'available', {at}, 1)")
         });
@@ -68,11 +68,11 @@ async fn a_large_timeline_comes_in_bounded_pages(backend: Backend) {
     let path = "/v1/activities/sale/timeline";
     let minute = |index: i64, claims: i64| json!({"at": jiff::Timestamp::from_second(start + 60 * index).unwrap().to_string(), "claims": claims, "redemptions": 0});
     let first = app.api().get(path).await.expect(200);
-    assert_eq!(first.data(), [minute(0, 60_000), minute(1, 40_000)]);
+    assert_eq!(first.data(), [minute(0, 15_000), minute(1, 10_000)]);
     assert_eq!((first.time("/until").as_second(), &first["has_more"]), (start + 100, &json!(true)));
     let second =
         app.api().get(path).query("cursor", &first.string("/next_cursor")).await.expect(200);
-    assert_eq!(second.data(), [minute(1, 2000)]);
+    assert_eq!(second.data(), [minute(1, 500)]);
     assert_eq!(second["has_more"], false);
     assert!(app.api().get(path).query("seconds", "60").await.data().is_empty());
 }

@@ -20,14 +20,14 @@ pub async fn claims(rig: &Rig, app: &TestApp, count: usize) {
     let first = Timestamp::now().as_millisecond() - i64::try_from(count).unwrap();
     let claim =
         &*format!("(lpad(to_hex({first} + n), 12, '0') || '7' || left(md5('id' || n), 19))::uuid");
-    let tables: [(_, _, &[_]); 4] = [
-        ("claims", "true", &[USER, ("id", claim)]),
-        ("coupon_records", "true", &[USER, ("last_claim_id", claim)]),
-        ("events", "kind = 'claim.created'", &[("id", claim), ("claim_id", claim)]),
-        ("idempotency_records", "true", &[DIGEST]),
+    let tables: [(_, &[_]); 4] = [
+        ("claims", &[USER, ("id", claim)]),
+        ("coupon_records", &[USER, ("last_claim_id", claim)]),
+        ("claim_events", &[USER, ("id", claim)]),
+        ("idempotency_records", &[DIGEST]),
     ];
-    for (table, original, changes) in tables {
-        copy(&app.database, table, original, changes, count - 1).await;
+    for (table, changes) in tables {
+        copy(&app.database, table, changes, count - 1).await;
     }
     app.database.execute(&format!("UPDATE coupons SET claimed = {count}")).await;
     settle(app).await;
@@ -40,18 +40,12 @@ pub async fn expiring_records(rig: &Rig, app: &TestApp, count: usize, period: Du
     let (now, period) = (Timestamp::now().as_microsecond(), period.as_micros());
     let expiry = format!("{now} + n * {period} / {count}");
     let changes = [DIGEST, ("expires_at", &expiry)];
-    copy(&app.database, "idempotency_records", "true", &changes, count).await;
+    copy(&app.database, "idempotency_records", &changes, count).await;
     settle(app).await;
 }
 
-/// Adds `count` copies of the one row that is `original`. `changes` give columns in terms of `n`.
-async fn copy(
-    database: &Database,
-    table: &str,
-    original: &str,
-    changes: &[(&str, &str)],
-    count: usize,
-) {
+/// Adds `count` copies of the table's one row. `changes` give columns in terms of `n`.
+async fn copy(database: &Database, table: &str, changes: &[(&str, &str)], count: usize) {
     let columns = format!(
         "SELECT column_name::text FROM information_schema.columns
          WHERE table_name = '{table}' ORDER BY ordinal_position"
@@ -62,7 +56,7 @@ async fn copy(
     };
     let values: Vec<_> = database.rows(&columns).await.into_iter().map(value).collect();
     let insert = format!(
-        "INSERT INTO {table} SELECT {} FROM (SELECT * FROM {table} WHERE {original} LIMIT 1) original,
+        "INSERT INTO {table} SELECT {} FROM (SELECT * FROM {table} LIMIT 1) original,
          generate_series(1, {count}::bigint) n",
         values.join(", ")
     );

@@ -26,7 +26,7 @@ pub(super) fn routes() -> Routes {
 
 /// Count an activity's claims and redemptions over time
 ///
-/// A page counts at most 100,000 of each, up to two seconds ago. To follow a sale, keep asking with
+/// A page counts at most 25,000 of each, up to two seconds ago. To follow a sale, keep asking with
 /// the last `next_cursor`; that misses a write which took over two seconds to commit.
 #[utoipa::path(get, path = "/v1/activities/{id}/timeline", tag = "Activities",
     params(

@@ -7,12 +7,11 @@ use uuid::Uuid;
 
 use super::{ClaimFilter, Page, along, claims::filtered, matching};
 use crate::{
-    domain::{ActivityId, Claim, Event, EventType, OrderId, Source, Timestamp, UserId},
+    domain::{ActivityId, Claim, ClaimEvent, Event, EventType, OrderId, Source, Timestamp, UserId},
     store::{
         Store, StoreError,
-        fetch::uuids,
         tables::{
-            claims,
+            claim_events, claims,
             events::{Column, Entity},
         },
     },
@@ -42,33 +41,21 @@ impl Store {
                 None => return Ok(Vec::new()),
             };
         }
-        // A claim's first event is stored without its user and activity, so a filter on either
-        // finds it only through the claim.
-        let by_owner = filter.user_id.is_some() || filter.activity_id.is_some();
-        let of_firsts = filter.kind.map(EventType::is_first_of_claim);
         let mut events = Vec::new();
-        if !by_owner || of_firsts != Some(true) {
-            events.extend(self.events_by_own_columns(&filter, page).await?);
+        if filter.kind != Some(EventType::ClaimCreated) {
+            events = self.other_events(&filter, page).await?;
         }
-        if by_owner && of_firsts != Some(false) && filter.order_id.is_none() {
-            events.extend(self.first_events_of_claims(&filter, page).await?);
+        if filter.kind.is_none_or(|kind| kind == EventType::ClaimCreated)
+            && filter.order_id.is_none()
+        {
+            events.extend(self.claim_events(filter, page).await?.into_iter().map(Event::from));
         }
         events.sort_by_key(|event| Reverse(event.id));
         events.truncate(page.limit.try_into().unwrap_or(usize::MAX));
-
-        let firsts = || events.iter().filter(|event| event.kind.is_first_of_claim());
-        let ids = || uuids(firsts().map(|event| &event.id));
-        let found =
-            self.fetch(|f| f.rows("id = ?", ids(), |l, row| l.books.load_claim(row))).await?;
-        for event in &mut events {
-            if let Some(claim) = found.books.claims.get(&event.id) {
-                event.claim(claim);
-            }
-        }
         Ok(events)
     }
 
-    async fn events_by_own_columns(
+    async fn other_events(
         &self,
         filter: &EventFilter,
         page: &Page<Uuid>,
@@ -88,23 +75,24 @@ impl Store {
         self.select(page.of(query, Column::Id, Order::Desc, |id| (*id).into())).await
     }
 
-    async fn first_events_of_claims(
+    async fn claim_events(
         &self,
-        filter: &EventFilter,
+        EventFilter { user_id, activity_id, claim_id, kind, .. }: EventFilter,
         page: &Page<Uuid>,
-    ) -> Result<Vec<Event>, StoreError> {
-        let EventFilter { user_id, activity_id, claim_id, kind, .. } = filter.clone();
-        let owners = ClaimFilter { user_id, activity_id, ..ClaimFilter::default() };
-        let (query, import) = (filtered(&owners, Timestamp::NEVER), Source::Import.as_str());
-        let query = match kind {
-            None => query,
-            Some(EventType::ClaimImported) => query.filter(claims::Column::Source.eq(import)),
-            Some(_) => query.filter(claims::Column::Source.ne(import)),
-        };
-        let query = query.apply_if(claim_id, |query, id| query.filter(claims::Column::Id.eq(id)));
+    ) -> Result<Vec<ClaimEvent>, StoreError> {
+        let (all, id) = (claim_events::Entity::find(), claim_events::Column::Id);
+        if user_id.is_none() && activity_id.is_none() {
+            return self.select(page.of(all, id, Order::Desc, |id| (*id).into())).await;
+        }
+        let owner = ClaimFilter { user_id, activity_id, ..ClaimFilter::default() };
+        let query = filtered(&owner, Timestamp::NEVER)
+            .apply_if(claim_id, |query, id| query.filter(claims::Column::Id.eq(id)))
+            // Imported claims have no such event. Without a `kind`, their own fill the page.
+            .apply_if(kind, |query, _| {
+                query.filter(claims::Column::Source.ne(Source::Import.as_str()))
+            });
         let query = page.of(query, claims::Column::Id, Order::Desc, |id| (*id).into());
         let claims: Vec<Claim> = self.select(query).await?;
-        self.select(Entity::find().filter(Column::Id.is_in(claims.iter().map(|claim| claim.id))))
-            .await
+        self.select(all.filter(id.is_in(claims.iter().map(|claim| claim.id)))).await
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The most rows of each table that one call looks at, however large the sale.
-const MAX_ROWS: u64 = 100_000;
+const MAX_ROWS: u64 = 25_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {

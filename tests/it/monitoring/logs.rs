@@ -77,6 +77,18 @@ async fn a_token_is_logged_as_a_digest_and_no_secret_is_logged() {
 }
 
 #[tokio::test]
+async fn a_user_id_cannot_forge_a_field() {
+    const USER: &str = r#"安\","outcome":"forged"#;
+    let app = TestApp::start(Backend::Sqlite).await;
+    app.create_activity("sale", data::activity(json!({}))).await;
+    app.claimed(USER, "sale", "five").await;
+
+    let line = &lines_about_claims(&app).await[0];
+    assert_eq!((&line["user_id"], &line["outcome"]), (&json!(USER), &json!("claimed")));
+    assert!(line["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
+}
+
+#[tokio::test]
 async fn the_text_format_has_the_same_facts() {
     let builder = TestApp::builder(Backend::Sqlite).env("COUPONCE_LOG_FORMAT", "text");
     let app = builder.start().await;

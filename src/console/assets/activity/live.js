@@ -49,7 +49,7 @@ export async function liveTab(activity, signal, onRefresh) {
     refresh().catch((error) => toast(error.message, "bad"));
   });
   return [
-    poll(signal, () => (timeline.behind ? 50 : 1500), refresh),
+    poll(signal, () => (timeline.behind ? 10 : 1500), refresh),
     figures,
     card(t("Claims and redemptions"), { actions: picker }, plot.element),
     tickets,
