@@ -38,6 +38,21 @@ pub async fn create(manager: &SchemaManager<'_>, tables: &[Table]) -> Result<(),
     Ok(())
 }
 
+/// Keeps PostgreSQL from gathering statistics on a column that leads an index. If it knew that one
+/// value is common, it would look for that value's newest rows along the primary key instead, and
+/// pass over every row of a later sale on the way.
+pub async fn hide_skew(
+    manager: &SchemaManager<'_>,
+    table: &str,
+    column: &str,
+) -> Result<(), DbErr> {
+    if manager.get_database_backend() == DbBackend::Postgres {
+        let sql = format!("ALTER TABLE {table} ALTER {column} SET STATISTICS 0");
+        manager.get_connection().execute_unprepared(&sql).await?;
+    }
+    Ok(())
+}
+
 /// MySQL commits each CREATE by itself, so a migration that was cut short leaves tables behind.
 /// Their comment tells them from foreign ones.
 async fn left_by_a_crash(db: &impl ConnectionTrait, table: &str) -> Result<bool, DbErr> {

@@ -16,9 +16,21 @@ pub struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        dialect::create(manager, TABLES).await
+        dialect::create(manager, TABLES).await?;
+        for (table, column) in SKEWED {
+            dialect::hide_skew(manager, table, column).await?;
+        }
+        Ok(())
     }
 }
+
+/// Columns in which one value may fill most of a table for a while.
+const SKEWED: [(&str, &str); 4] = [
+    ("claims", "activity_id"),
+    ("events", "activity_id"),
+    ("events", "kind"),
+    ("ledger", "activity_id"),
+];
 
 const TABLES: &[Table] = &[
     Table {

@@ -24,6 +24,9 @@ enum Options {
     Sqlite(SqliteConnectOptions),
 }
 
+/// A bitmap scan reads all that follows a page and then sorts it. The planner picks one whenever it
+/// expects few rows, as it does of a sale that began after the last ANALYZE.
+const POSTGRES: &str = "SET jit = off; SET enable_bitmapscan = off";
 /// The idle limit frees the locks of an instance that stalls inside a transaction.
 const POSTGRES_WRITER: &str = "
     SET default_transaction_isolation = 'read committed';
@@ -37,9 +40,8 @@ const POSTGRES_READER: &str = "SET idle_in_transaction_session_timeout = '30s'";
 const POSTGRES_BY_KEY: &str = "
     SET plan_cache_mode = force_generic_plan;
     SET max_parallel_workers_per_gather = 0;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off";
-/// A plan that was made for the one huge activity would scan all of its rows to list a small one.
+    SET enable_seqscan = off";
+/// The best plan for a list or a report depends on the range that is asked for.
 const POSTGRES_BY_VALUE: &str = "SET plan_cache_mode = force_custom_plan";
 /// Otherwise MySQL looks each key up twice: first to estimate how many rows it will find.
 const MYSQL_BY_KEY: &str = "SET SESSION eq_range_index_dive_limit = 2";
@@ -86,7 +88,7 @@ impl DatabaseUrl {
         match (*self.0).clone() {
             Options::Postgres(options) => {
                 let plans = if by_key { POSTGRES_BY_KEY } else { POSTGRES_BY_VALUE };
-                let sql = ["SET jit = off", plans, session(POSTGRES_WRITER, POSTGRES_READER)];
+                let sql = [POSTGRES, plans, session(POSTGRES_WRITER, POSTGRES_READER)];
                 let pool = pool_options::<sqlx::Postgres>(purpose).after_connect(move |db, _| {
                     let sql = AssertSqlSafe(sql.join(";"));
                     Box::pin(async move { db.execute(sql).await.map(drop) })

@@ -22,6 +22,7 @@ mod lifecycle;
 mod limits;
 mod monitoring;
 mod orders;
+mod plans;
 mod races;
 mod rate_limits;
 mod readme;
