@@ -19,13 +19,22 @@ use crate::{
     store::{Loaded, Store},
 };
 
+/// A read costs about as much as thirty of its refusals. So after a crowd the lane pauses, and the
+/// next read serves more of them; a trickle of requests never waits.
+const CROWD: usize = 8;
+const PAUSE: Duration = Duration::from_millis(1);
+
 pub(super) fn spawn(store: Arc<Store>, mut queue: Jobs, thread: &Handle) {
     spawn_vital(thread, async move {
         while let Some(jobs) = queue.next_batch().await {
+            let crowded = jobs.len() >= CROWD;
             let mut replies = peek(&store, &jobs).await.into_iter();
             for job in jobs {
                 // `busy` stands for "a snapshot cannot answer this".
                 job.answer(replies.next().unwrap_or_else(|| Err(Reason::Busy.into())));
+            }
+            if crowded {
+                tokio::time::sleep(PAUSE).await;
             }
         }
     });
@@ -35,7 +44,7 @@ pub(super) fn spawn(store: Arc<Store>, mut queue: Jobs, thread: &Handle) {
 /// that never happens, and could be told "sold out" untruly.
 async fn peek(store: &Store, jobs: &[Job]) -> Vec<Result<Reply, Problem>> {
     let (started, mut loaded) = (Instant::now(), Loaded::default());
-    if store.peek(batch::wants(jobs), &mut loaded).await.is_err() {
+    if store.peek_urgently(batch::wants(jobs), &mut loaded).await.is_err() {
         return Vec::new();
     }
     let mut batch = Batch::new(loaded, Duration::ZERO);

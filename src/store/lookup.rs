@@ -100,7 +100,11 @@ impl Lookup {
         let table = self.shape.table;
         match self.equal_columns().as_deref() {
             _ if self.keys.is_empty() => format!("{table} WHERE {}", self.condition),
-            Some([column]) => format!("{table} WHERE {column} = ANY(${first_parameter})"),
+            // The order singles out the index that starts with the column. On a table of one row,
+            // which is when the plan may be made, walking all of another index looks as cheap.
+            Some([column]) => format!(
+                "(SELECT * FROM {table} WHERE {column} = ANY(${first_parameter}) ORDER BY {column}) found"
+            ),
             _ => {
                 let part = |n| format!("unnest(${}) column{}", first_parameter + n, n + 1);
                 let parts: Vec<_> = (0..self.keys.len()).map(part).collect();

@@ -39,7 +39,9 @@ pub use transaction::{Transaction, Writer};
 /// One database.
 pub struct Store {
     url: DatabaseUrl,
+    /// For lists and reports.
     readers: Arc<Pool>,
+    /// For reads by key.
     lookups: Arc<Pool>,
     /// For the reads that claims wait on, which a slow report must not hold up.
     urgent: Arc<Pool>,

@@ -88,14 +88,25 @@ impl Writer {
 impl Store {
     /// Loads what `wants` needs, without locks. For claims, it is one snapshot.
     pub async fn peek(&self, wants: Wants, into: &mut Loaded) -> Result<(), StoreError> {
-        let db = self.urgent.connection();
+        self.lookups.peek(wants, into).await
+    }
+
+    /// [`Self::peek`] for claims, on connections that no other reads can crowd.
+    pub async fn peek_urgently(&self, wants: Wants, into: &mut Loaded) -> Result<(), StoreError> {
+        self.urgent.peek(wants, into).await
+    }
+}
+
+impl Pool {
+    async fn peek(&self, wants: Wants, into: &mut Loaded) -> Result<(), StoreError> {
+        let db = self.connection();
         let work = async {
-            if self.url.backend() == DbBackend::Postgres {
+            if db.get_database_backend() == DbBackend::Postgres {
                 // All that a claim is decided by comes in one statement.
                 return load(&*db, wants, false, into).await;
             }
             load(&db.begin().await?, wants, false, into).await
         };
-        self.urgent.guard(&db, PATIENCE, work).await
+        self.guard(&db, PATIENCE, work).await
     }
 }

@@ -1,5 +1,5 @@
 //! A log line as one flat JSON object. Every write logs one, and `tracing-subscriber`'s own JSON
-//! format, which checks each fragment for UTF-8, takes about twice as long over it.
+//! format escapes every name and checks each fragment for UTF-8, which shows in a sale's profile.
 
 use std::{fmt, io::Write};
 

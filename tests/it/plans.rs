@@ -27,6 +27,20 @@ async fn a_page_of_an_earlier_sale_does_not_pass_over_a_later_one() {
     assert!(read < 200, "{read} rows were read");
 }
 
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_lookup_that_was_planned_on_one_row_still_uses_the_primary_key() {
+    const WALKS: &str =
+        "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname LIKE 'claims_by_%'";
+    let app = TestApp::start(Backend::Postgres).await;
+    app.create_activity("sale", data::activity_with_coupon(json!({}))).await;
+    app.claimed("ann", "sale", "five").await;
+    app.database.execute("VACUUM ANALYZE claims").await;
+    app.api().claim("ann", "sale", "five").await.expect(200);
+    assert_eq!(claims_read(&app, 1).await, 1);
+    assert_eq!(app.database.rows::<i64>(WALKS).await, [0, 0, 0]);
+}
+
 /// One sale after another, each with its claims.
 async fn with_sales(ids: &[&str]) -> TestApp {
     let app = TestApp::start(Backend::Postgres).await;
