@@ -40,7 +40,8 @@ const POSTGRES_READER: &str = "SET idle_in_transaction_session_timeout = '30s'";
 const POSTGRES_BY_KEY: &str = "
     SET plan_cache_mode = force_generic_plan;
     SET max_parallel_workers_per_gather = 0;
-    SET enable_seqscan = off";
+    SET enable_seqscan = off;
+    SET enable_sort = off";
 /// The best plan for a list or a report depends on the range that is asked for.
 const POSTGRES_BY_VALUE: &str = "SET plan_cache_mode = force_custom_plan";
 /// Otherwise MySQL looks each key up twice: first to estimate how many rows it will find.
