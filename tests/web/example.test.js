@@ -108,12 +108,13 @@ test("a reload in mid-request asks first, then gives one coupon", async () => {
   assert.deepEqual(dialogs, ["beforeunload"]);
 });
 
-test("the pool refills when the network returns", async () => {
+test("the pool refills when the network returns, even if its first request fails", async () => {
   const page = await pageFor("commuter");
   await page.route("**/tokens", (route) => route.abort());
   await Promise.all([page.waitForEvent("console", (line) => line.type() === "warning"), page.goto(shop.url)]);
   await page.context().setOffline(true);
   await page.unroute("**/tokens");
+  await page.route("**/tokens", (route) => route.abort(), { times: 1 });
   await page.context().setOffline(false);
   await page.waitForFunction(() => localStorage.length === 1);
   await page.route("**/tokens", (route) => route.abort());

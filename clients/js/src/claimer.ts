@@ -20,14 +20,17 @@ export interface ClaimerOptions extends RetryOptions {
 }
 
 const DEAD_TOKEN_CODES = new Set(["token_expired", "token_invalid", "token_used"]);
+/** Browsers say `online` a moment before requests get through. A full pool fetches nothing. */
+const REFILL_AFTER_ONLINE_MS = [0, 500, 3000];
 
 export class Claimer {
   private readonly claims = new Map<string, Promise<ClaimResult>>();
   private readonly refills = new Map<string, Promise<void>>();
   private readonly prefetched = new Map<string, CouponRef>();
+  private refillTimers: ReturnType<typeof setTimeout>[] = [];
 
   constructor(private readonly options: ClaimerOptions) {
-    globalThis.addEventListener?.("online", this.refill);
+    globalThis.addEventListener?.("online", this.refillSoon);
   }
 
   /** Fills this coupon's pool now, and again whenever it runs out or the network returns. */
@@ -62,8 +65,14 @@ export class Claimer {
 
   /** Stops listening for the network. Call it when the user signs out. */
   close(): void {
-    globalThis.removeEventListener?.("online", this.refill);
+    globalThis.removeEventListener?.("online", this.refillSoon);
+    this.refillTimers.forEach(clearTimeout);
   }
+
+  private readonly refillSoon = (): void => {
+    this.refillTimers.forEach(clearTimeout);
+    this.refillTimers = REFILL_AFTER_ONLINE_MS.map((delay) => setTimeout(this.refill, delay));
+  };
 
   private async spend(coupon: CouponRef): Promise<ClaimResult> {
     const pool = this.pool(coupon);
